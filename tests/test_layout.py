@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "cellmig"
-BASE = {"errors", "batches", "compilation"}
+BASE = {"errors", "arrays", "batches", "compilation"}
 SCIENCE = BASE | {"inference", "result"}
 ALLOWED = {
     "errors": set(),
+    "arrays": set(),
     "batches": {"errors"},
     "compilation": {"batches"},
     "files": {"errors"},

@@ -48,10 +48,9 @@ def simulate_checked(simulator: Simulator, prior: Prior, parameters: Array, rng:
         )
     if not np.isfinite(summaries).all():
         failed = parameters[~np.isfinite(summaries).all(axis=1)]
-        place = ", ".join(f"{name} = {value:.4g}" for name, value in zip(prior.names, failed[0], strict=True))
         raise InputError(
             f"The simulator returned NaN or infinity for {len(failed):,} of {len(parameters):,} draws, first at "
-            f"{place}. Make it return numbers there, or narrow the prior to where it works."
+            f"{prior.label(failed[0])}. Make it return numbers there, or narrow the prior to where it works."
         )
     return summaries
 

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..batches import Seed, generator, serial_linear_algebra
-from .mixture import Array, BentMixture, Ridge, resample
+from .mixture import Mixture, resample
 from .priors import Prior
-from .tempering import LogLikelihood, Tempering, effective_size, evaluate, log_normal_density, tempered_smc
+from .target import LogLikelihood, Ridge, Target
+from .tempering import Tempering, effective_size, tempered_smc
 
 _LARGEST_GAP = 1.0  # nats between the two estimates; the thermodynamic one scatters by a few tenths
 _BATCH = 4000
@@ -83,7 +85,7 @@ def estimate_evidence(
     If the posterior is known to hug a curved surface, `ridge` speeds the work. It maps standard-normal scores to an
     array of their shape: for some columns, the score that the other columns call for; for those others, 0.
     """
-    rng = generator(seed)
+    rng, target = generator(seed), Target(log_likelihood, prior, ridge)
     wide = np.isin(prior.names, list(widened))
     particles = max(1000, 20 * len(prior.names) ** 2)  # the mixtures' unknowns grow as the square
     with serial_linear_algebra():
@@ -91,10 +93,7 @@ def estimate_evidence(
             tempering = tempered_smc(
                 log_likelihood, prior, particles=particles * effort, steps=steps, ridge=ridge, seed=rng
             )
-            proposal = BentMixture.fit(tempering.scores, np.ones(particles * effort), ridge, 16 + 8 * effort, rng)
-            scores, log_weights = _importance_sample(
-                log_likelihood, prior, proposal, tempering.scores, wide, target_error, _BATCH * effort, rng
-            )
+            scores, log_weights = _importance_sample(target, tempering.scores, wide, target_error, effort, rng)
             value, error, weights = _summarise(log_weights)
             doubt = _doubt(value, error, tempering.integral(), target_error)
             if doubt is None:
@@ -104,28 +103,28 @@ def estimate_evidence(
 
 
 def _importance_sample(
-    log_likelihood: LogLikelihood,
-    prior: Prior,
-    proposal: BentMixture,
+    target: Target,
     particles: Array,
     wide: NDArray[np.bool_],
     target_error: float,
-    batch: int,
+    effort: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """Refit the proposal to its own weighted draws, which reach ever further, then draw the sample that counts."""
-    points, worth = particles, np.full(len(particles), 0.25)
+    """Fit a proposal to the particles, refit it to its own weighted draws, then draw the sample that counts."""
+    points, worth, batch = target.offsets(particles), np.full(len(particles), 0.25), _BATCH * effort
+    proposal = Mixture.fit(points, worth, 16 + 8 * effort, rng)
     draws, most = batch, 10 * batch * max(1, (0.02 / target_error) ** 2)
     for round_number in range(_LEARNING_ROUNDS + 3):
-        scores, log_density = proposal.sample(draws, rng)
-        log_weights = evaluate(log_likelihood, prior, scores) + log_normal_density(scores) - log_density
+        offsets = proposal.sample(draws, rng)
+        scores, log_prior, log_likelihood = target.weigh(offsets)
+        log_weights = log_likelihood + log_prior - proposal.log_density(offsets)
         error = _summarise(log_weights)[1]
         if draws > batch and error < 1.5 * target_error:
             break
         # Each round counts for what it is worth, so that a poor one cannot undo the others.
         weights = _tamed(log_weights)
         blend = 0.75 * weights + 0.25 * _tamed(log_weights + 3 / 8 * (scores[:, wide] ** 2).sum(axis=1))
-        points, worth = np.concatenate([points, scores]), np.concatenate([worth, blend * effective_size(blend)])
+        points, worth = np.concatenate([points, offsets]), np.concatenate([worth, blend * effective_size(blend)])
         chosen, counts = np.unique(resample(worth, 2 * batch, rng), return_counts=True)
         proposal = proposal.refit(points[chosen], counts.astype(float), steps=3)
         if draws > batch or round_number + 1 >= _LEARNING_ROUNDS or effective_size(weights) > 0.35 * draws:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special, stats
 
+from ..arrays import Array
 from ..errors import InputError
 
 
@@ -37,23 +38,44 @@ class Prior:
         """The parameters, in the order of the arrays' columns."""
         return tuple(self.distributions)
 
-    def sample(self, draws: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    def sample(self, draws: int, rng: np.random.Generator) -> Array:
         """Independent draws, shape (draws, parameters)."""
         return self.from_normal(rng.standard_normal((draws, len(self.names))))
 
-    def log_density(self, parameters: NDArray[np.float64]) -> NDArray[np.float64]:
+    def log_density(self, parameters: Array) -> Array:
         """Log density of each row; minus infinity outside the prior."""
         return np.sum([each.logpdf(column) for each, column in self._beside(parameters)], axis=0)
 
-    def from_normal(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def from_normal(self, scores: Array) -> Array:
         """Map standard-normal scores to parameters. Any score lands inside the prior."""
-        return np.stack([_quantile(each, column) for each, column in self._beside(scores)], axis=-1)
+        shape, shift, scale = self._log_normals
+        values = shift + scale * np.exp(np.minimum(np.maximum(shape * scores, -50), 50))
+        for column, each in enumerate(self.distributions.values()):
+            if not scale[column]:
+                # Beyond a score of 8 the probability rounds to 1, and an unbounded prior would answer infinity.
+                quantiles = each.ppf(special.ndtr(np.clip(scores[..., column], -8, 8)))
+                values[..., column] = np.clip(quantiles, *each.support())
+        return values
 
-    def to_normal(self, parameters: NDArray[np.float64]) -> NDArray[np.float64]:
+    def to_normal(self, parameters: Array) -> Array:
         """The inverse of `from_normal`."""
         return special.ndtri(np.stack([each.cdf(column) for each, column in self._beside(parameters)], axis=-1))
 
-    def _beside(self, values: NDArray[np.float64]) -> "zip[tuple[Any, NDArray[np.float64]]]":
+    def label(self, row: Array) -> str:
+        """One row of parameters with their names, for a message."""
+        return ", ".join(f"{name} = {value:.6g}" for name, value in zip(self.names, row, strict=True))
+
+    @cached_property
+    def _log_normals(self) -> Array:
+        """Each log-normal's s, loc and scale, and a scale of 0 for others. `ppf` costs more than many a likelihood."""
+        table = np.outer([1.0, 0, 0], np.ones(len(self.names)))
+        for column, each in enumerate(self.distributions.values()):
+            if each.dist.name == "lognorm":
+                given = dict(zip(("s", "loc", "scale"), each.args, strict=False)) | each.kwds
+                table[:, column] = given["s"], given.get("loc", 0), given.get("scale", 1)
+        return table
+
+    def _beside(self, values: Array) -> "zip[tuple[Any, Array]]":
         return zip(self.distributions.values(), np.moveaxis(values, -1, 0), strict=True)
 
 
@@ -62,12 +84,3 @@ def describe(distribution: Any) -> str:
     arguments = [f"{value:.6g}" for value in distribution.args]
     arguments += [f"{name}={value:.6g}" for name, value in distribution.kwds.items()]
     return f"{distribution.dist.name}({', '.join(arguments)})"
-
-
-def _quantile(distribution: Any, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    if distribution.dist.name == "lognorm":  # in closed form, since `ppf` costs more than many a likelihood
-        given = dict(zip(("s", "loc", "scale"), distribution.args, strict=False)) | distribution.kwds
-        return given.get("loc", 0) + given.get("scale", 1) * np.exp(np.clip(given["s"] * scores, -50, 50))
-    # Beyond a score of 8 the probability rounds to 1, and an unbounded prior would answer infinity.
-    values = distribution.ppf(special.ndtr(np.clip(scores, -8, 8)))
-    return np.clip(values, *distribution.support())

@@ -1,18 +1,18 @@
 """Del Moral's sequential Monte Carlo sampler on the power posteriors, and thermodynamic integration along it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import integrate
 
+from ..arrays import Array
 from ..batches import Seed, generator
 from ..errors import InputError
-from .mixture import Array, BentMixture, Ridge, resample
+from .mixture import Mixture, resample
 from .priors import Prior
+from .target import LogLikelihood, Ridge, Target, Weighed
 
-LogLikelihood = Callable[[Array], Array]
 _SURVIVORS = 0.5  # the share of the particles that a change of temperature must leave effective
 _MOST_TEMPERATURES = 1000
 _MOST_MOVES = 5
@@ -74,41 +74,23 @@ def tempered_smc(
     `log_likelihood` maps parameters of shape (draws, parameters) to shape (draws,). Minus infinity rules a draw out,
     and NaN raises. `ridge` is as in `estimate_evidence`.
     """
-    rng = generator(seed)
-    scores = rng.standard_normal((particles, len(prior.names)))
-    values = evaluate(log_likelihood, prior, scores)
-    if np.isinf(values).all():
+    rng, target = generator(seed), Target(log_likelihood, prior, ridge)
+    offsets = target.offsets(rng.standard_normal((particles, len(prior.names))))
+    state = target.weigh(offsets)
+    if np.isinf(state.log_likelihood).all():
         raise InputError(f"The data are impossible under all of {particles} draws from the prior. Change the prior.")
     schedule = np.linspace(0, 1, steps + 1) ** power
-    temperatures, history = [0.0], [values]
+    temperatures, history = [0.0], [state.log_likelihood]
     while temperatures[-1] < 1:
         if len(temperatures) > steps + _MOST_TEMPERATURES:
             raise InputError("The sampler cannot reach the posterior: the prior is far from the data.")
-        now = temperatures[-1]
+        now, values = temperatures[-1], state.log_likelihood
         temperatures.append(_next_temperature(values, now, schedule[np.searchsorted(schedule, now, side="right")]))
         chosen = resample(_weights(values, temperatures[-1] - now), particles, rng)
-        scores, values = scores[chosen], values[chosen]
-        _move(lambda trial: evaluate(log_likelihood, prior, trial), scores, values, temperatures[-1], ridge, rng)
-        history.append(values)
-    return Tempering(np.array(temperatures), np.isin(temperatures, schedule), power, np.array(history), scores)
-
-
-def evaluate(log_likelihood: LogLikelihood, prior: Prior, scores: Array) -> Array:
-    """The log-likelihood at standard-normal scores. It raises on NaN, which a sampler would silently reject."""
-    parameters = prior.from_normal(scores)
-    values = np.asarray(log_likelihood(parameters), float)
-    if values.shape != (len(scores),):
-        raise InputError(f"The log-likelihood must give one value per row: {len(scores)}, not shape {values.shape}.")
-    if not (values < np.inf).all():
-        row = np.argmin(values < np.inf)
-        place = ", ".join(f"{name}={value:.6g}" for name, value in zip(prior.names, parameters[row], strict=True))
-        raise InputError(f"The log-likelihood is {'NaN' if np.isnan(values[row]) else 'infinite'} at {place}.")
-    return values
-
-
-def log_normal_density(scores: Array) -> Array:
-    """The log density of any prior, in its standard-normal coordinates."""
-    return -(np.einsum("ij,ij->i", scores, scores) + scores.shape[1] * np.log(2 * np.pi)) / 2
+        offsets, state = offsets[chosen], Weighed(*(each[chosen] for each in state))
+        _move(target, offsets, state, temperatures[-1], rng)
+        history.append(state.log_likelihood)
+    return Tempering(np.array(temperatures), np.isin(temperatures, schedule), power, np.array(history), state.scores)
 
 
 def effective_size(weights: Array) -> float:
@@ -127,45 +109,38 @@ def _next_temperature(values: Array, now: float, goal: float) -> float:
     return goal
 
 
-def _move(
-    log_likelihood: LogLikelihood,
-    scores: Array,
-    values: Array,
-    temperature: float,
-    ridge: Ridge,
-    rng: np.random.Generator,
-) -> None:
+def _move(target: Target, offsets: Array, state: Weighed, temperature: float, rng: np.random.Generator) -> None:
     """Metropolis–Hastings, in place, until most particles have jumped. Jumps cross modes; short steps explore."""
-    count, dimensions = scores.shape
+    count, dimensions = offsets.shape
 
-    def offer(trial: Array, log_ratio: Array | float) -> NDArray[np.bool_]:
-        trial_values = log_likelihood(trial)
-        gain = temperature * (trial_values - values) + log_normal_density(trial) - log_normal_density(scores)
-        accepted = gain + log_ratio > -rng.standard_exponential(count)
-        scores[accepted], values[accepted] = trial[accepted], trial_values[accepted]
+    def offer(trial: Array, log_ratio: Array | float) -> NDArray[np.intp]:
+        found = target.weigh(trial)
+        gain = temperature * (found.log_likelihood - state.log_likelihood) + found.log_prior - state.log_prior
+        accepted = np.flatnonzero(gain + log_ratio > -rng.standard_exponential(count))
+        for old, new in zip((offsets, *state), (trial, *found), strict=True):
+            old[accepted] = new[accepted]
         return accepted
 
     # Each half jumps by a mixture fitted to the other. Its own would favour where it already is, and bias ln Z.
     halves = (slice(0, count // 2), slice(count // 2, count))
     components = int(np.clip(count // (20 * dimensions), 1, 10))
-    mixtures: dict[int, BentMixture] = {}
+    mixtures: dict[int, Mixture] = {}
     jumped = np.zeros(count, bool)
     for _ in range(_MOST_MOVES):
         # The likeliest particles weigh most: they sit in the narrow places that the next temperature will favour.
-        weights = 1 / (np.argsort(np.argsort(-values)) / count + 0.1)
-        trial, log_ratio = np.empty_like(scores), np.empty(count)
+        weights = np.empty(count)
+        weights[np.argsort(-state.log_likelihood)] = 1 / (np.arange(count) / count + 0.1)
+        trial, log_ratio = np.empty_like(offsets), np.empty(count)
         for side, (half, other) in enumerate((halves, halves[::-1])):
             mixtures[side] = mixture = (
-                mixtures[side].refit(scores[other], weights[other], steps=2)
+                mixtures[side].refit(offsets[other], weights[other], steps=2)
                 if side in mixtures
-                else BentMixture.fit(scores[other], weights[other], ridge, components, rng)
+                else Mixture.fit(offsets[other], weights[other], components, rng)
             )
-            trial[half], forward = mixture.sample(len(scores[half]), rng)
-            log_ratio[half] = mixture.log_density(scores[half]) - forward
-        jumped |= offer(trial, log_ratio)
-        offsets = scores - ridge(scores)
+            trial[half] = mixture.sample(len(offsets[half]), rng)
+            log_ratio[half] = mixture.log_density(offsets[half]) - mixture.log_density(trial[half])
+        jumped[offer(trial, log_ratio)] = True
         lengths = 2.38 / np.sqrt(2 * dimensions) * 10 ** rng.uniform(-1, 0, (count, 1))
-        offsets += lengths * (offsets[rng.permutation(count)] - offsets[rng.permutation(count)])
-        offer(offsets + ridge(offsets), 0.0)
+        offer(offsets + lengths * (offsets[rng.permutation(count)] - offsets[rng.permutation(count)]), 0.0)
         if jumped.mean() > 0.6:
             return
