@@ -1,14 +1,14 @@
 """`cellmig scratch design`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ..errors import InputError
 from . import common
 from .reading import with_positions
-from .scratch import Models, NoProliferation, parse_field
+from .scratch import Across, Edges, Floor, Models, NoProliferation, parse_field, parse_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,14 +52,9 @@ def design(
         Path | None, Option(metavar="FILE", help="A pilot's result.nc, in place of its files.")
     ] = None,
     pilot_field: Annotated[str | None, Option(metavar="XxY", help="The pilot's field, as --field of `fit`.")] = None,
-    across: Annotated[
-        Literal["auto", "x", "y"], Option(case_sensitive=False, help="The pilot's axis that crosses the wound.")
-    ] = "auto",
-    edges: Annotated[
-        Literal["auto", "wall", "reservoir"],
-        Option(case_sensitive=False, help="As for `fit`. With no pilot: of fields with one front."),
-    ] = "auto",
-    floor: Annotated[float | None, Option(metavar="DENSITY", help="The reservoir's density, as for `fit`.")] = None,
+    across: Across = "auto",
+    edges: Edges = "auto",
+    floor: Floor = None,
     simulations: Annotated[int | None, Option(metavar="N", help="Simulated data sets for the pilot's fit.")] = None,
     out: common.OutFolder = None,
     overwrite: common.Overwrite = False,
@@ -71,7 +66,7 @@ def design(
     """Rank every combination of the choices by what it is expected to teach, from the prior or from a pilot.
 
     Whatever is not given comes from the pilot, or else from the realisable assay: five wells of 23 × 23 sites with one
-    front, imaged at 0, 4, 8 and 12 hours.
+    front, imaged at 0, 4, 8 and 12 hours. With no pilot, --edges and --floor apply to the fields with one front.
     """
     import cellmig
 
@@ -95,7 +90,7 @@ def design(
             columns=_numbers("columns", width),
             fields=[parse_field(each) for text in field for each in text.split(",")] if field else None,
             replicates=_numbers("replicates", replicates),
-            times=[_numbers("times", [schedule]) for schedule in times] if times else None,
+            times=[parse_numbers("times", schedule) for schedule in times] if times else None,
             densities=_numbers("density", density),
             sides=_numbers("sides", sides),
             target_sd=dict(_target(each) for text in target_sd or [] for each in text.split(",")),
@@ -111,10 +106,7 @@ def design(
 
 
 def _numbers(option: str, texts: list[str] | None) -> Any:
-    try:
-        return [float(number) for text in texts for number in text.split(",")] if texts else None
-    except ValueError as error:
-        raise InputError(f"Write --{option} as numbers with commas between, not {' '.join(texts or [])!r}.") from error
+    return parse_numbers(option, ",".join(texts)) if texts else None
 
 
 def _target(text: str) -> tuple[str, float]:

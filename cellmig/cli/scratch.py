@@ -21,6 +21,16 @@ Models = Annotated[
     Literal["both", "A", "B"],
     Option("--model", case_sensitive=False, help="Adhesion rule: A is w(n) = 1 − nα, and B is w(n) = (1 − α)ⁿ."),
 ]
+Across = Annotated[
+    Literal["auto", "x", "y"], Option(case_sensitive=False, help="The files' axis that crosses the wound.")
+]
+Edges = Annotated[
+    Literal["auto", "wall", "reservoir"],
+    Option(case_sensitive=False, help="reservoir: the crowded side is topped up, and the far edge is open."),
+]
+Floor = Annotated[
+    float | None, Option(metavar="DENSITY", help="The share of sites that the reservoir fills. Default: 0.6.")
+]
 NoProliferation = Annotated[bool, Option("--no-proliferation", help="The cells do not divide.")]
 
 
@@ -31,6 +41,14 @@ def parse_field(text: str) -> tuple[float, float]:
     except ValueError as error:
         raise InputError(f"Write --field as two lengths in µm, such as 1440x1900, not {text!r}.") from error
     return width, height
+
+
+def parse_numbers(option: str, text: str) -> list[float]:
+    """The numbers of an option as typed: 4,8,12."""
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"Write --{option} as numbers with commas between, such as 4,8,12, not {text!r}.") from error
 
 
 @app.command()
@@ -57,10 +75,7 @@ def simulate(
 
     from ..files.saved import staged_file
 
-    try:
-        hours = [float(time) for time in times.split(",")]
-    except ValueError as error:
-        raise InputError(f"Write --times as hours with commas between, such as 4,8,12, not {times!r}.") from error
+    hours = parse_numbers("times", times)
     sizes = {name: size for name, size in {"rows": rows, "replicates": replicates}.items() if size is not None}
     experiment = getattr(cellmig.Assay, assay)(times=hours[hours[0] == 0 :], **sizes)
     with staged_file(out, overwrite=overwrite) as staged:
@@ -78,14 +93,9 @@ def fit(
     field: Annotated[
         str | None, Option(metavar="XxY", help="The image's size in µm, from 0. Default: the extent of all frames.")
     ] = None,
-    across: Annotated[
-        Literal["auto", "x", "y"], Option(case_sensitive=False, help="The axis that crosses the wound.")
-    ] = "auto",
-    edges: Annotated[
-        Literal["auto", "wall", "reservoir"],
-        Option(case_sensitive=False, help="reservoir: the crowded side is topped up, and the far edge is open."),
-    ] = "auto",
-    floor: Annotated[float, Option(metavar="DENSITY", help="The share of sites that the reservoir fills.")] = 0.6,
+    across: Across = "auto",
+    edges: Edges = "auto",
+    floor: Floor = None,
     model: Models = "both",
     no_proliferation: NoProliferation = False,
     priors: common.PriorsFile = None,
@@ -105,6 +115,7 @@ def fit(
 ) -> None:
     """Infer motility, adhesion and proliferation, and check that the model reproduces the data."""
     from ..files.priors import read_priors
+    from ..scratch.assay import PAPER_FLOOR
     from ..scratch.fit import fit_scratch
 
     with common.chosen_workers(workers, scheduler) as chosen:
@@ -114,7 +125,7 @@ def fit(
             field=parse_field(field) if field else None,
             across=across,
             edges=edges,
-            floor=floor,
+            floor=PAPER_FLOOR if floor is None else floor,
             model=model,
             proliferation=not no_proliferation,
             priors=read_priors(priors) if priors else None,

@@ -61,6 +61,10 @@ class Prior:
         """The inverse of `from_normal`."""
         return special.ndtri(np.stack([each.cdf(column) for each, column in self._beside(parameters)], axis=-1))
 
+    def described(self) -> dict[str, str]:
+        """Each parameter's distribution, as one would type it."""
+        return {name: describe(distribution) for name, distribution in self.distributions.items()}
+
     def label(self, row: Array) -> str:
         """One row of parameters with their names, for a message."""
         return ", ".join(f"{name} = {value:.6g}" for name, value in zip(self.names, row, strict=True))

@@ -18,6 +18,8 @@ PAPER_PROFILE = (0.8261, 0.7826, 0.8261, 0.8261, 0.8261, 0.7391, 0.6957, 0.6087,
 
 MAX_SITES = 4_000_000  # in one well: a 48 mm square at a spacing of 24 µm
 MAX_WELLS = 100_000
+MAX_FRAMES = 13  # that a fit uses of each well, the first included
+_SPACING_LIMITS = (2.0, 300.0)  # µm
 
 
 def check_lattice(columns: int, rows: int) -> None:
@@ -26,6 +28,22 @@ def check_lattice(columns: int, rows: int) -> None:
         raise InputError(f"A lattice needs at least 2 columns and 3 rows, not {columns} and {rows}.")
     if columns * rows > MAX_SITES:
         raise InputError(f"A lattice of {columns:,} × {rows:,} sites is beyond the limit of {MAX_SITES:,} sites.")
+
+
+def check_spacing(spacing: float) -> None:
+    """Refuse a spacing that is no cell's width, as when its unit is wrong."""
+    low, high = _SPACING_LIMITS
+    if not low <= spacing <= high:
+        raise InputError(
+            f"A spacing of {spacing:g} is not a cell's width in µm, which must be from {low:g} to {high:g}. "
+            "Check its unit: `cellmig scratch read` suggests one."
+        )
+
+
+def thinned(times: Sequence[float], most: int | None) -> list[float]:
+    """At most `most` of the times, evenly spread from the first to the last."""
+    count = min(len(times), most or len(times))
+    return [times[index] for index in np.linspace(0, len(times) - 1, count).round().astype(int)]
 
 
 @dataclass(frozen=True, eq=False)

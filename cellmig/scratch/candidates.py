@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..errors import InputError
-from .assay import MAX_WELLS, Assay, Well, check_lattice
+from .assay import MAX_FRAMES, MAX_WELLS, Assay, Well, check_lattice, thinned
 from .field import empty_ends
-from .fit import MAX_FRAMES
 
 Array = NDArray[np.float64]
 MAX_DESIGNS, MAX_TIMES = 1000, 1000
@@ -37,8 +36,7 @@ class Design(NamedTuple):
     def strip(self) -> "Design":
         """The part that is simulated. Rows far apart are independent, so information adds up over such strips."""
         rows = min(self.rows, max(_STRIP_ROWS, _STRIP_SITES // self.columns))
-        fitted = np.unique(np.linspace(0, len(self.times), MAX_FRAMES).round().astype(int))[1:]  # as the fit thins them
-        return self._replace(rows=rows, replicates=1, times=tuple(self.times[frame - 1] for frame in fitted))
+        return self._replace(rows=rows, replicates=1, times=tuple(thinned((0, *self.times), MAX_FRAMES)[1:]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,11 @@ from ..batches import Workers, choose_seed, progress, run_batches, serial_linear
 from ..errors import InputError
 from ..inference.distances import Array
 from ..inference.forecast import Knowledge, Scale
-from ..inference.priors import Prior, describe
-from .assay import PAPER_SPACING, Assay, Well
+from ..inference.priors import Prior
+from .assay import PAPER_SPACING, Assay, Well, check_spacing
 from .candidates import Design, Template, whole
 from .features import Features, FeatureSimulator
 from .fit import fit_scratch
-from .mapping import SPACING_LIMITS
 from .plan import ScratchPlan
 from .priors import chosen_models, quantities, scratch_prior
 from .result import ScratchFit
@@ -118,7 +117,7 @@ def plan_scratch(
         spacing=template.assay.spacing,
         target_sd=targets,
         pilot=pilot is not None,
-        priors=None if pilot else {name: _described(each.prior) for name, each in known.items()},
+        priors=None if pilot else {name: each.prior.described() for name, each in known.items()},
         notes=pilot.details["notes"] if pilot else [],
     )
 
@@ -129,8 +128,7 @@ def _from_prior(
     proliferation: bool = True,
     priors: Mapping[str, Any] | None = None,
 ) -> tuple[Template, dict[str, Knowledge], list[float]]:
-    if not SPACING_LIMITS[0] <= spacing <= SPACING_LIMITS[1]:
-        raise InputError("The spacing is a cell's width in µm, from {:g} to {:g}.".format(*SPACING_LIMITS))
+    check_spacing(spacing)
     known = {
         name: _knowledge(name, scratch_prior(name, priors, proliferation=proliferation))
         for name in chosen_models(model)
@@ -163,10 +161,6 @@ def _knowledge(model: str, prior: Prior, pilot: Array | None = None) -> Knowledg
     low, high = ADHESION_LIMITS[model]
     scales = [Scale(0.8, logarithmic=True), Scale(0.2, low, high), Scale(0.03, low=0)]
     return Knowledge.build(prior, scales[: len(prior.names)], pilot)
-
-
-def _described(prior: Prior) -> dict[str, str]:
-    return {name: describe(distribution) for name, distribution in prior.distributions.items()}
 
 
 def _sizes(

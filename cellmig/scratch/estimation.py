@@ -45,8 +45,8 @@ class Estimate:
         parts = []
         for ((model, _), posterior), size in zip(chosen.items(), sizes, strict=True):
             values = posterior.draws[np.resize(rng.permutation(len(posterior.draws)), size)]
-            arguments = model, self.priors[model], values, self.spacing
-            parts.append(quantities(*arguments) | {"rates": rates_of(*arguments)})
+            named = quantities(model, self.priors[model], values, self.spacing)
+            parts.append(named | {"rates": rates_of(model, named)})
         order = rng.permutation(count)
         return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
@@ -66,22 +66,26 @@ def estimate(
     simulations: int | None,
     rng: np.random.Generator,
     workers: Workers,
+    ceiling: float = 1.0,
 ) -> Estimate:
-    """Fit each model in `priors` with each of `edges`, simulating every well from its own first frame."""
+    """Fit each model in `priors` with each of `edges`, simulating every well from its own first frame.
+
+    The search starts below the quantile `ceiling` of motility's prior, and goes higher if the data point there.
+    """
     pairs = list(product(priors, edges))
     candidates = {}
     for model, edge in pairs:
         assay = replace(runs.assay, edges=edge)
         simulator = FeatureSimulator(assay, features, model, priors[model], wobble_for(edge, wobble), workers)
-        candidates[f"{model} {edge}"] = _candidate(simulator, (simulations or 4096 * len(pairs)) / 512)
+        candidates[f"{model} {edge}"] = _candidate(simulator, ceiling, (simulations or 4096 * len(pairs)) / 512)
     found = learned_abc(candidates, features.observed(runs), simulations=simulations, seed=rng)
     return Estimate(dict(zip(pairs, found.values(), strict=True)), priors, runs.assay.spacing)
 
 
-def _candidate(simulator: FeatureSimulator, blocks: float) -> Candidate:
+def _candidate(simulator: FeatureSimulator, highest: float, blocks: float) -> Candidate:
     """Fast cells cost the most to simulate, so on a large assay the first round leaves out the fastest."""
     prior = simulator.prior
-    ceiling = np.ones(len(prior.names))
+    ceiling = np.append(highest, np.ones(len(prior.names) - 1))
     while True:
         corners = np.array(list(product(*([0.001, 0.999 * top] for top in ceiling))))
         seconds = simulator.seconds(prior.from_normal(special.ndtri(corners)))

@@ -15,7 +15,7 @@ from scipy import ndimage
 from ..batches import Workers
 from ..inference.priors import Prior
 from .assay import Assay, Well
-from .priors import rates_of
+from .priors import quantities, rates_of
 from .runs import Runs
 from .simulation import seconds_per_block, sum_over_wells
 from .statistics import Tallies, contacts, tally
@@ -114,7 +114,7 @@ class FeatureSimulator:
 
     def rates(self, draws: Array) -> Array:
         """The rate table of the draws."""
-        return rates_of(self.model, self.prior, draws, self.assay.spacing)
+        return rates_of(self.model, quantities(self.model, self.prior, draws, self.assay.spacing))
 
     def seconds(self, draws: Array) -> float:
         """Roughly how long one core takes over a block of these draws."""

@@ -11,23 +11,22 @@ import pandas as pd
 from ..batches import Workers, choose_seed, run_batches, serial_linear_algebra
 from ..errors import InputError
 from ..inference.groups import check_control, compare_groups
-from ..inference.priors import Prior, describe
 from ..inference.rounds import MAX_SIMULATIONS, MIN_SIMULATIONS
 from ..result import interval
-from .assay import PAPER_FLOOR
+from .assay import MAX_FRAMES, PAPER_FLOOR
 from .caveats import caveats
 from .checking import CLOSURE_HORIZON, FALSE_ALARM_RATE, check_fit, closure_times
-from .estimation import estimate, wobble_for
+from .estimation import Estimate, estimate, wobble_for
 from .features import Features
 from .mapping import Mapped, map_cells
 from .priors import chosen_models, scratch_prior
 from .result import ScratchFit, arrays_of
 from .runs import Runs
 
-MAX_FRAMES = 13  # of each well, the first included
 _DRAWS = 4000
 _CHECK_DRAWS = 2048
 _WELL_SIMULATIONS = 8192
+_HEADROOM = 0.2  # of the prior: five-fold, under the default one
 _COMPARED = ("diffusivity", "motility", "contact_factor", "proliferation")
 
 
@@ -98,7 +97,7 @@ def fit_scratch(
             again = fit(*_wells(other, fitted), edges=[edge]).draws(_DRAWS, rng)
             parameters = {name: interval(again[name]) for name in _COMPARED if name in again}
             spacings.append({"spacing": other.runs.assay.spacing, "collided": other.collided, "parameters": parameters})
-        comparison = _compare(mapped, groups, control, model_priors, edge, rng, workers)
+        comparison = _compare(mapped, groups, control, found, edge, rng, workers)
 
     notes = [*cells.attrs.get("notes", []), *_notes(mapped, edges, wobble, groups, control)]
     warnings = [*caveats(mapped, found, check), *comparison.pop("warnings", []), *cells.attrs.get("warnings", [])]
@@ -115,10 +114,7 @@ def fit_scratch(
         collided=mapped.collided,
         counts_only=mapped.bin_width is not None,
         model_probabilities=found.probabilities(0),
-        priors={
-            name: {key: describe(each) for key, each in prior.distributions.items()}
-            for name, prior in model_priors.items()
-        },
+        priors={name: prior.described() for name, prior in model_priors.items()},
         coverage={
             name: dict(zip(prior.names, found.posteriors[name, edge].coverage, strict=True))
             for name, prior in model_priors.items()
@@ -166,7 +162,7 @@ def _compare(
     mapped: Mapped,
     groups: list[str],
     control: str | None,
-    priors: Mapping[str, Prior],
+    main: Estimate,
     edge: str,
     rng: np.random.Generator,
     workers: Workers,
@@ -174,9 +170,12 @@ def _compare(
     """Fit each well alone, since wells and not cells are the replicates of a treatment, and compare the groups."""
     if len(set(groups)) == 1:
         return {}
-    model = max(priors)  # B, if there is a choice: A cannot reach strong adhesion
+    model = max(main.priors)  # B, if there is a choice: A cannot reach strong adhesion
     wells = [_wells(mapped, [index]) for index in range(len(groups))]
-    work = partial(_fit_well, {model: priors[model]}, edge, mapped.wobble)
+    # The fastest cells cost the most, so each well's search starts not far above the main fit's motility.
+    ceiling = min(1.0, float(main.posteriors[model, edge].quantiles[:, 0].max()) + _HEADROOM)
+    settings = {"wobble": mapped.wobble, "simulations": _WELL_SIMULATIONS, "ceiling": ceiling}
+    work = partial(_fit_well, priors={model: main.priors[model]}, edges=[edge], **settings)
     draws = list(run_batches(work, wells, seed=rng, workers=workers, description="Fitting each well"))
     comparison = compare_groups(draws, groups, control=control, logarithmic=("diffusivity", "motility"), unit="well")
     each_well = [
@@ -186,11 +185,8 @@ def _compare(
     return comparison | {"wells": each_well, "model": model}
 
 
-def _fit_well(
-    priors: Mapping[str, Prior], edge: str, wobble: float, well: tuple[Runs, Features], rng: np.random.Generator
-) -> dict[str, np.ndarray]:
-    found = estimate(*well, priors, [edge], wobble=wobble, simulations=_WELL_SIMULATIONS, rng=rng, workers=1)
-    draws = found.draws(1000, rng)
+def _fit_well(well: tuple[Runs, Features], rng: np.random.Generator, **settings: Any) -> dict[str, np.ndarray]:
+    draws = estimate(*well, **settings, rng=rng, workers=1).draws(1000, rng)
     return {name: draws[name] for name in _COMPARED if name in draws}
 
 

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from ..batches import Seed, generator
 from ..errors import InputError
-from .assay import PAPER_FLOOR, Assay, Well, check_lattice
+from .assay import PAPER_FLOOR, Assay, Well, check_lattice, check_spacing, thinned
 from .field import empty_ends, extent, given_field, line_counts, shared_fields, suggest_spacing, wound_axis
 from .runs import Runs
 
 Array = NDArray[np.float64]
-SPACING_LIMITS = (2.0, 300.0)  # µm
 MAX_MAPPED_SITES = 250_000_000  # over all wells and frames
 _REACH = 40  # sites: a cell with no free site this near is on a lattice far too coarse
 
@@ -87,7 +86,7 @@ def map_cells(
         _check_filled(name, points[name][:, 1 - axis], fields[name][:, 1 - axis], spacing)
     one_sided = bool(np.mean([empty_ends(both[axis]).sum() == 1 for both in lines.values()]) > 0.75)
 
-    kept = {name: _evenly(sorted(frames[name]), max_frames) for name in wells}
+    kept = {name: thinned(sorted(frames[name]), max_frames) for name in wells}
     if any(len(kept[name]) < len(frames[name]) for name in wells):
         notes.append(f"Frames close in time say much the same, so {max_frames} of each well were used, evenly spread.")
     if sum(len(x) * len(y) * len(kept[name]) for name, (x, y) in lines.items()) > MAX_MAPPED_SITES:
@@ -133,11 +132,7 @@ def _check(cells: pd.DataFrame, spacing: float, field: tuple[float, float] | Non
     times = cells.groupby("replicate", observed=True)["time"].nunique()
     if (times < 2).any():
         raise InputError(f"Well {times.idxmin()} has one time point only. Movement needs a start and a later frame.")
-    if not SPACING_LIMITS[0] <= spacing <= SPACING_LIMITS[1]:
-        raise InputError(
-            f"A spacing of {spacing:g} is not a cell's width in µm, which must be from {SPACING_LIMITS[0]:g} to "
-            f"{SPACING_LIMITS[1]:g}. Check its unit: `cellmig scratch read` suggests one."
-        )
+    check_spacing(spacing)
     if field is not None and not (len(field) == 2 and all(0 < side < np.inf for side in field)):
         raise InputError(f"The field must be two lengths in µm, above 0, not {field}.")
     if across not in ("auto", "x", "y"):
@@ -212,12 +207,6 @@ def _spread_counts(
     orders = rng.permuted(np.tile(np.arange(lines[1]), (columns.ngroups, 1)), axis=1)
     cells["y"] = (orders[columns.ngroup(), columns.cumcount() % lines[1]] + 0.5) * height / lines[1]
     return cells.drop(columns="count"), (width * len(centres), height), width
-
-
-def _evenly(times: list[float], count: int | None) -> list[float]:
-    if count is None or len(times) <= count:
-        return times
-    return [times[index] for index in np.linspace(0, len(times) - 1, count).round().astype(int)]
 
 
 def _identities(table: pd.DataFrame) -> NDArray[np.int64]:

@@ -74,7 +74,6 @@ def quantities(model: str, prior: Prior, draws: NDArray[np.float64], spacing: fl
     } | {name: values[name] for name in ("proliferation",) if name in values}
 
 
-def rates_of(model: str, prior: Prior, draws: NDArray[np.float64], spacing: float) -> NDArray[np.float64]:
-    """The rate table of draws from a `scratch_prior`."""
-    values = quantities(model, prior, draws, spacing)
+def rates_of(model: str, values: Mapping[str, NDArray[np.float64]]) -> NDArray[np.float64]:
+    """The rate table of these `quantities`."""
     return rate_table(model, values["motility"], values["adhesion"], values.get("proliferation", 0))

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..inference.evidence import Evidence, estimate_evidence
 from ..inference.groups import check_control, compare_groups
 from ..inference.odds import evidence_category, model_probabilities
-from ..inference.priors import describe
+from ..inference.priors import Prior
 from ..result import interval
 from . import checks, wording
 from .curves import Curve, shrinkage, split_curves
@@ -90,7 +90,7 @@ def fit_spheroids(
         laws=laws,
         errors=errors,
         scale=scale,
-        priors={name: describe(distribution) for name, distribution in priors.items()},
+        priors=Prior(priors).described(),
         from_day=from_day,
         end_day=end_day,
         control=control,

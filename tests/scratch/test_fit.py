@@ -127,7 +127,7 @@ def test_the_wound_closes_when_diffusion_says_so():
 
 def test_a_treatment_is_told_from_a_second_control():
     assay = Assay.ideal(columns=30, rows=40, replicates=3, times=[3, 6])
-    treatments = {"control": 4, "mock": 4, "drug": 1}
+    treatments = {"control": 4, "mock": 4, "drug": 1, "stimulant": 48}
     tables = [
         positions(assay, seed, motility=motility).assign(group=name)
         for seed, (name, motility) in enumerate(treatments.items())
@@ -137,6 +137,8 @@ def test_a_treatment_is_told_from_a_second_control():
     differences = fit.to_dict()["differences"]
     assert differences["drug"]["motility"]["differs"] and not differences["mock"]["motility"]["differs"]
     assert differences["drug"]["motility"]["ratio"]["median"] == pytest.approx(0.25, rel=0.35)
+    # Far faster than the control, from whose motility each well's search starts.
+    assert differences["stimulant"]["motility"]["ratio"]["median"] == pytest.approx(12, rel=0.35)
     assert near(fit, "motility", 4)
     assert len(cellmig.plots.scratch.report_figures(fit)) == 4
 
