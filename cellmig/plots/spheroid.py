@@ -1,7 +1,9 @@
 """Figures of spheroid sizes and of their fits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import combinations
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -47,15 +49,21 @@ def predictions(
     fit: SpheroidFit, spheroids: Sequence[str] | None = None, *, until: float | None = None, scale: str = "radius"
 ) -> Figure:
     """Predictive bands, a row per spheroid (default: the first three) and a column per law. `until` adds a forecast."""
-    names, laws = list(spheroids or list(fit.spheroids)[:3]), fit.settings["laws"]
-    figure, grid = panels(len(names), len(laws), height=0.7 + 1.6 * len(names), sharex=True, sharey="row")
-    for row, name in zip(grid, names, strict=True):
-        for axes, law in zip(row, laws, strict=True):
-            _draw_band(axes, fit, name, law, until, scale)
-            axes.set_title(f"{literal(name)}: {LAWS[law].label}")
-    figure.supxlabel("time (days)", fontsize="medium")
-    figure.supylabel(f"{scale} ({SCALES[scale].unit})", fontsize="medium")
-    return figure
+    draw = partial(_draw_band, fit=fit, until=until, scale=scale)
+    return _by_spheroid_and_law(fit, spheroids, draw, f"{scale} ({SCALES[scale].unit})")
+
+
+@styled
+def residuals(fit: SpheroidFit, spheroids: Sequence[str] | None = None) -> Figure:
+    """`predictions` less each law's median radius, which shows misfits too small to see beside the whole curve."""
+
+    def draw(axes: Any, name: str, law: str) -> None:
+        model = fit.model(name, law)
+        band = fit.predict(name, law, model.times)
+        _draw_interval(axes, band.sub(band["median"], axis=0), law)
+        _draw_readings(axes, model.times, model.radii - band["median"])
+
+    return _by_spheroid_and_law(fit, spheroids, draw, "radius − median (µm)")
 
 
 @styled
@@ -66,7 +74,7 @@ def best_fits(fit: SpheroidFit, spheroids: Sequence[str] | None = None) -> Figur
     rows = -(-len(names) // columns)
     figure, grid = panels(rows, columns, height=1.2 + 1.4 * rows, sharey=True)
     for axes, name in zip(grid.flat, names, strict=False):
-        _draw_band(axes, fit, name, str(best[name]), None, "radius")
+        _draw_band(axes, name, str(best[name]), fit=fit, until=None, scale="radius")
         axes.set_title(f"{literal(name[-22:])}\n{LAWS[str(best[name])].label}", fontsize="small")
     for axes in grid.flat[len(names) :]:
         axes.set_visible(False)
@@ -80,18 +88,19 @@ def marginals(fit: SpheroidFit, spheroid: str, law: str, *, truth: Mapping[str, 
     """Each parameter's posterior, with its default prior as a line, and the truth, if known, dashed."""
     draws, prior = fit.draws(spheroid, law), fit.model(spheroid, law).prior
     rows = 2 if draws.shape[1] > 5 else 1
-    figure, grid = panels(rows, -(-draws.shape[1] // rows), height=0.3 + 1.5 * rows)
+    figure, grid = panels(rows, -(-draws.shape[1] // rows), height=0.2 + 1.8 * rows)
     for axes, name in zip(grid.flat, prior.names, strict=False):
         logs = np.log(draws[name])
         heights, edges = np.histogram(logs, bins=25, density=True)
         axes.stairs(heights, np.exp(edges), fill=True, color=LAW_COLOURS[law])
         if name not in fit.settings["priors"]:
-            span = np.exp(logs.mean() + np.linspace(-5, 5, 100) * logs.std())
+            span = np.exp(logs.mean() + np.linspace(-4, 4, 100) * logs.std())
             axes.plot(span, span * prior.distributions[name].pdf(span), color=GREY)
         if truth and name in truth:
             axes.axvline(truth[name], color="black", ls="--", lw=1)
         unit = wording.unit(name, fit.settings["scale"])
         axes.set(xlabel=f"{name} ({unit})" if unit else name, yticks=[])
+        axes.set_title(fill(wording.MEANINGS[name], 18), fontsize="small")
         axes.spines["left"].set_visible(False)
         _log_x(axes)
     for axes in grid.flat[draws.shape[1] :]:
@@ -186,10 +195,16 @@ def report_figures(fit: SpheroidFit) -> list[Plate]:
         table = table.assign(group=table["spheroid"].map({name: each["group"] for name, each in fit.spheroids.items()}))
     plates = [Plate("sizes", "The data as read", "The radii that were fitted, one line per spheroid.", sizes(table))]
     if any(each["verdict"] for each in fit.spheroids.values()):
-        caption = "The laws were equally likely beforehand. A shrinking spheroid has no bar."
+        caption = (
+            "The more of a bar a law fills, the better it is supported. "
+            "The laws were equally likely beforehand. A shrinking spheroid has no bar."
+        )
         plates.append(Plate("model-odds", "The probability of each law", caption, model_odds(fit)))
         if len(names) > 1:
-            caption = "A dot per spheroid. Above zero, the data favour the first law named; darker means stronger."
+            caption = (
+                "A dot per spheroid, and a box around the middle half. Above zero, the data favour the first law "
+                "named, and below zero the second. The words on the right give the odds, B, in each shaded band."
+            )
             plates.append(Plate("bayes-factors", "The strength of the evidence", caption, bayes_factors(fit)))
     if len(names) > 1:
         caption = (
@@ -199,9 +214,10 @@ def report_figures(fit: SpheroidFit) -> list[Plate]:
         plates.append(Plate("quantities", "What each spheroid's curve implies", caption, quantities(fit)))
     best = str(fit.log_evidence().iloc[0].idxmax())
     caption = (
-        f"Spheroid {names[0]} under {LAWS[best].label}. Where a histogram follows the grey prior, the data said little."
+        f"Spheroid {names[0]} under {LAWS[best].label}. The histograms are the plausible values after the fit (the "
+        "posterior), and the grey lines those before it (the prior). Where the two are alike, the data said little."
     )
-    plates.append(Plate("posterior", "The posterior", caption, marginals(fit, names[0], best)))
+    plates.append(Plate("posterior", "What the data say about the parameters", caption, marginals(fit, names[0], best)))
     shown = [
         names[index] for index in np.linspace(0, len(names) - 1, min(len(names), _MOST_PANELS)).round().astype(int)
     ]
@@ -212,16 +228,34 @@ def report_figures(fit: SpheroidFit) -> list[Plate]:
     return [*plates, Plate("fit", "The fit beside the data", caption, fits)]
 
 
+def _by_spheroid_and_law(
+    fit: SpheroidFit, spheroids: Sequence[str] | None, draw: Callable[[Any, str, str], None], ylabel: str
+) -> Figure:
+    names, laws = list(spheroids or list(fit.spheroids)[:3]), fit.settings["laws"]
+    figure, grid = panels(len(names), len(laws), height=0.7 + 1.6 * len(names), sharex=True, sharey="row")
+    for row, name in zip(grid, names, strict=True):
+        for axes, law in zip(row, laws, strict=True):
+            draw(axes, name, law)
+            axes.set_title(f"{literal(name)}: {LAWS[law].label}")
+    figure.supxlabel("time (days)", fontsize="medium")
+    figure.supylabel(ylabel, fontsize="medium")
+    return figure
+
+
 def _draw_interval(axes: Any, band: pd.DataFrame, law: str) -> None:
     axes.fill_between(band.index, band["q05"], band["q95"], color=LAW_COLOURS[law], alpha=0.3, lw=0)
     axes.plot(band.index, band["median"], color=LAW_COLOURS[law], lw=1, label=LAWS[law].label)
 
 
-def _draw_band(axes: Any, fit: SpheroidFit, name: str, law: str, until: float | None, scale: str) -> None:
+def _draw_band(axes: Any, name: str, law: str, *, fit: SpheroidFit, until: float | None, scale: str) -> None:
     model, shown = fit.model(name, law), SCALES[scale].of_radius
     band = fit.predict(name, law, np.linspace(model.times[0], until or model.times[-1], 50))
     _draw_interval(axes, band.clip(lower=0).apply(shown), law)
-    axes.plot(model.times, shown(model.radii), "+", color="black", ms=3, mew=0.6)
+    _draw_readings(axes, model.times, shown(model.radii))
+
+
+def _draw_readings(axes: Any, times: Any, values: Any) -> None:
+    axes.plot(times, values, "+", color="black", ms=3, mew=0.6)
 
 
 def _draw_evidence_scale(row: Any) -> None:
@@ -238,8 +272,8 @@ def _draw_evidence_scale(row: Any) -> None:
     ticks = [sign * tick for tick in (2, 6, 10, 30, 100, 1000) for sign in (1, -1)]
     row[0].set_yticks([0, *ticks], [f"{tick}".replace("-", "−") for tick in [0, *ticks]])
     row[0].set(ylabel="2 ln B", ylim=(low * (1.5 if low < -14 else 1), high * (1.5 if high > 14 else 1)))
-    for middle, words in zip((0, 4, 8, 12), categories.values(), strict=True):
-        text = words.replace("worth ", "worth\n")
+    for middle, (odds, words) in zip((0, 4, 8, 12), categories.items(), strict=True):
+        text = f"{words}, >{odds:g}:1" if odds > 1 else words.replace("worth ", "worth\n")
         row[-1].text(1.03, middle, text, transform=row[-1].get_yaxis_transform(), va="center", size="small", color=GREY)
 
 

@@ -29,7 +29,7 @@ class SpheroidFit(Result):
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """`details` without the spheroids: the laws, errors, scale, priors, groups and so on."""
+        """The laws, errors, scale, priors, groups and so on, which are `details` without the spheroids."""
         return {name: value for name, value in self.details.items() if name != "spheroids"}
 
     @cached_property
@@ -38,7 +38,7 @@ class SpheroidFit(Result):
         return self.tree["observed_data"].to_dataset().to_dataframe().reset_index(drop=True)
 
     def log_evidence(self) -> pd.DataFrame:
-        """ln Z, with a row per spheroid and a column per law."""
+        """The log evidence, ln Z, with a row per spheroid and a column per law."""
         rows = {
             name: {law: z["value"] for law, z in each["log_evidence"].items()} for name, each in self.spheroids.items()
         }
@@ -50,7 +50,7 @@ class SpheroidFit(Result):
         return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("spheroid")
 
     def log_bayes_factors(self, law: str, against: str) -> pd.Series:
-        """ln B for `law` over `against`, for each spheroid that does not shrink."""
+        """The log Bayes factor, ln B, for `law` over `against`, for each spheroid that does not shrink."""
         evidence = self.log_evidence()[self.probabilities().notna().all(axis=1)]
         return evidence[self._fitted_law(law)] - evidence[self._fitted_law(against)]
 

@@ -1,7 +1,7 @@
 """A spheroid fit's findings, in plain words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,27 @@ QUANTITIES = {
     "live_fraction": ("implied live fraction at the last reading", ""),
 }
 COMPARED = ("growth_rate", "end_radius", "final_radius")
+MEANINGS = {
+    "r0": "first radius",
+    "alpha_g": "first growth rate",
+    "beta_g": "rate of slowing",
+    "alpha": "growth rate of live cells",
+    "delta": "loss rate of dead cells",
+    "lambda": "rind's thickness",
+    "lambda0": "rind's final thickness",
+    "lambda1": "rind's extra thickness at first",
+    "zeta": "radius over which the rind thins",
+    "sigma": "size of the errors",
+    "tau": "duration of the errors",
+}
+# Each law's name for someone who has not met λ, and what the law says.
+_PLAIN_LAWS = {
+    "gompertz": ("Gompertz's law", "growth slows with time, for no stated reason"),
+    "constant": ("the fixed-rind law", "cells live only in an outer rind of fixed thickness"),
+    "variable": ("the thinning-rind law", "cells live only in an outer rind that thins as the spheroid grows"),
+    "exact": ("the exact fixed-rind law", "a rind of fixed thickness lives, and its volume is not approximated"),
+}
+_PRIORS = "priors (assumptions about which parameter values are plausible)"
 _POSITIVE = np.log(3)
 
 
@@ -50,7 +71,7 @@ def spheroid_warnings(
     elif flat:
         warnings.append("It shows no clear growth, so it gets no verdict: the laws' odds mostly reflect their priors.")
     warnings += [
-        f"The evidence for {LAWS[law].label} is doubtful: {evidence['doubt']}."
+        f"The evidence for {_name(law)} is doubtful: {evidence['doubt']}."
         for law, evidence in findings["log_evidence"].items()
         if evidence["doubt"]
     ]
@@ -59,12 +80,12 @@ def spheroid_warnings(
         warnings.append("The verdict depends on the priors: other reasonable ones reverse it.")
     if not findings["residuals"]["passed"]:
         warnings.append(
-            f"Even the likeliest law fails the check of its residuals: {findings['residuals']['fault']}. "
-            "The Bayes factors may overstate the evidence; look at the fit, and try another --scale or --errors."
+            f"Even the likeliest law does not describe the readings well: {findings['residuals']['fault']}. "
+            "The odds may overstate the evidence; look at the fit, and try another --scale or --errors."
         )
     if strained:
         warnings.append(
-            f"The data push {', '.join(strained)} far into the prior's tail. Check the units, or set priors."
+            f"The data put {_parameters(strained)} far outside the expected range. Check the units, or set priors."
         )
     final = findings["quantities"]["final_radius"]
     if not shrinks and final["q95"] > 2 * max(final["q05"], last_radius):
@@ -100,34 +121,40 @@ def _gathered(messages: list[tuple[str, str]]) -> list[str]:
 
 
 def verdict(details: dict[str, Any]) -> list[str]:
-    """The answer for one spheroid, or for a cohort and its groups."""
+    """The answer for one spheroid, or for a cohort and its groups. Plain words come first, and ln B last."""
     fitted = [each for each in details["spheroids"] if "error" not in each]
-    sentences = _one_spheroid(fitted[0]) if len(fitted) == 1 else _cohort(fitted)
+    judged = [each for each in fitted if each["verdict"]]
+    sentences = _one_spheroid(fitted[0]) if len(fitted) == 1 else _cohort(fitted, judged)
     if len(fitted) > 1:
         groups = details.get("groups") or [None]
         sentences += [_typical([each for each in fitted if each.get("group") == group], group) for group in groups]
+    if details["control"] is not None:
+        sentences += describe_differences(details["differences"], details["control"], labels(details["end_day"]))
     for law in details["laws"]:
         counts = Counter(name for each in fitted for name in each["uninformed"][law])
         if names := [name for name in LAWS[law].medians if counts[name] > len(fitted) / 2]:
-            sentences.append(f"Under {LAWS[law].label}, the data say little about {', '.join(names)}.")
-    if details["control"] is not None:
-        sentences += describe_differences(details["differences"], details["control"], labels(details["end_day"]))
+            sentences.append(f"Under {_name(law)}, the data say little about {_parameters(names)}.")
+    if judged:
+        sentences.append(" ".join(map(_explained, details["laws"])))
+        figures = _one_in_figures(judged[0]) if len(fitted) == 1 else _cohort_in_figures(judged)
+        sentences.append(f"In technical terms, the odds are Bayes factors B. {figures}")
     return sentences
 
 
 def _one_spheroid(findings: Findings) -> list[str]:
     name, sentences = f"Spheroid {findings['id']}", []
     if findings["verdict"]:
-        best, against = findings["verdict"]["law"], findings["verdict"]["against"]
-        odds = ", ".join(f"{LAWS[law].label} {p:.2f}" for law, p in findings["model_probabilities"].items())
-        lead = f"supports {LAWS[best].label}" if _is_clear(findings) else "does not single out one growth law"
-        sentences.append(f"{name} {lead}. Probabilities: {odds}.")
-        sentences += [
-            f"The evidence for {LAWS[best].label} over {LAWS[law].label} is {each['kass_raftery']}: ln B = "
-            f"{each['log_bayes_factor']:.1f}, and {each['other_priors'][0]:.1f} to {each['other_priors'][1]:.1f} "
-            "under other priors."
+        best, against = _name(findings["verdict"]["law"]), findings["verdict"]["against"]
+        lead = f"supports {best}" if _is_clear(findings) else f"does not single out one growth law, but leans to {best}"
+        odds = [
+            f"{_odds(each['log_bayes_factor'])} over {_name(law)} (the evidence is {each['kass_raftery']})"
             for law, each in against.items()
         ]
+        sentences.append(f"{name} {lead}, with odds of {_listed(odds)}.")
+        if rivals := _overtakers(findings):
+            sentences.append(f"Other reasonable {_PRIORS} would put {_listed(map(_name, rivals), 'or')} ahead of it.")
+        else:
+            sentences.append(f"That law stays ahead under all the other {_PRIORS} that were tried.")
     elif _shrinks(findings):
         sentences.append(f"{name} shrinks, so it gets no verdict on the growth laws.")
     elif len(findings["log_evidence"]) > 1:
@@ -136,39 +163,55 @@ def _one_spheroid(findings: Findings) -> list[str]:
         low, middle, high = map(_number, findings["quantities"][quantity].values())
         label, unit_name = QUANTITIES[quantity]
         if middle != "infinity":
-            sentences.append(f"Its {label} is {middle} {unit_name} (90% interval {low} to {high}).")
+            sentences.append(f"The {label} is {middle} {unit_name} (90% interval {low} to {high}).")
     return sentences
 
 
-def _cohort(fitted: list[Findings]) -> list[str]:
-    judged, sentences = [each for each in fitted if each["verdict"]], []
+def _cohort(fitted: list[Findings], judged: list[Findings]) -> list[str]:
+    sentences = []
     if judged:
-        laws = list(judged[0]["log_evidence"])
-        clear = Counter(each["verdict"]["law"] for each in judged if _is_clear(each))
-        tally = ", ".join(f"{LAWS[law].label} in {clear[law]}" for law in laws if clear[law])
-        total, undecided = (
-            f"{len(judged)} {'growing ' * (len(judged) < len(fitted))}spheroids",
-            len(judged) - clear.total(),
-        )
-        if undecided:
-            sentences.append(f"The data do not single out one growth law for {undecided} of {total}.")
-        if tally:
-            sentences.append(f"Leading every other law by a Bayes factor B of 3 or more: {tally} of {total}.")
-        for law in laws[1:]:
-            logs = np.array(
-                [each["log_evidence"][law]["value"] - each["log_evidence"][laws[0]]["value"] for each in judged]
-            )
+        total = f"{len(judged)} {'growing ' * (len(judged) < len(fitted))}spheroid{'s' * (len(judged) > 1)}"
+        leads = defaultdict(list)
+        for each in judged:
+            leads[each["verdict"]["law"] if _is_clear(each) else None].append(_lead(each))
+        for law, own in sorted(leads.items(), key=lambda item: -len(item[1])):
             sentences.append(
-                f"For {LAWS[law].label} over {LAWS[laws[0]].label}, the median ln B is {np.median(logs):+.1f}; "
-                f"B is above 3 for {(logs > _POSITIVE).sum()} of them, and below 1/3 for {(logs < -_POSITIVE).sum()}."
+                f"The data do not single out one growth law for {len(own)} of {total}: no law leads all the others "
+                "by odds of 3 to 1."
+                if law is None
+                else f"The data support {_name(law)} for {len(own)} of {total}, with {'typical ' * (len(own) > 1)}odds "
+                f"of {_odds(np.median(own))} over the next best law."
             )
-        robust = sum(all(one["other_priors"][0] > 0 for one in each["verdict"]["against"].values()) for each in judged)
+        changed = sum(bool(_overtakers(each)) for each in judged)
         sentences.append(
-            f"The likeliest law stays the same under all the other priors tried for {robust} of {len(judged)}."
+            f"Other reasonable {_PRIORS} would change the likeliest law for {changed or 'none'} of the {total}."
         )
     if shrinking := [each["id"] for each in fitted if _shrinks(each)]:
         sentences.append(f"{spheroids(shrinking)}: shrinking, so there is no verdict on the growth laws.")
     return sentences
+
+
+def _one_in_figures(findings: Findings) -> str:
+    best = LAWS[findings["verdict"]["law"]].label
+    factors = [
+        f"For {best} over {LAWS[law].label}, ln B = {each['log_bayes_factor']:.1f}, and "
+        f"{each['other_priors'][0]:.1f} to {each['other_priors'][1]:.1f} under other priors."
+        for law, each in findings["verdict"]["against"].items()
+    ]
+    shares = ", ".join(f"{LAWS[law].label} {p:.2f}" for law, p in findings["model_probabilities"].items())
+    return " ".join([*factors, f"Posterior probabilities: {shares}."])
+
+
+def _cohort_in_figures(judged: list[Findings]) -> str:
+    first, *others = judged[0]["log_evidence"]
+    sentences = []
+    for law in others:
+        logs = np.array([each["log_evidence"][law]["value"] - each["log_evidence"][first]["value"] for each in judged])
+        sentences.append(
+            f"For {LAWS[law].label} over {LAWS[first].label}, the median ln B is {np.median(logs):+.1f}; B is "
+            f"above 3 for {(logs > _POSITIVE).sum()} of {len(logs)}, and below 1/3 for {(logs < -_POSITIVE).sum()}."
+        )
+    return " ".join(sentences)
 
 
 def _typical(members: list[Findings], group: str | None) -> str:
@@ -178,11 +221,50 @@ def _typical(members: list[Findings], group: str | None) -> str:
     )
     start = "is not growing at first" if doubling == "infinity" else f"doubles its volume in {doubling} days at first"
     place = "" if group is None else f" of group {group} (n = {len(members)})"
-    return f"The median spheroid{place} {start}, and has a final radius of {final} µm."
+    return f"A typical spheroid{place} {start}, and has a final radius of {final} µm."
+
+
+def _lead(findings: Findings) -> float:
+    """ln B of the likeliest law over the next."""
+    return min(each["log_bayes_factor"] for each in findings["verdict"]["against"].values())
 
 
 def _is_clear(findings: Findings) -> bool:
-    return all(each["log_bayes_factor"] >= _POSITIVE for each in findings["verdict"]["against"].values())
+    return bool(_lead(findings) >= _POSITIVE)
+
+
+def _overtakers(findings: Findings) -> list[str]:
+    """The laws that pass the likeliest under some other prior."""
+    return [law for law, each in findings["verdict"]["against"].items() if each["other_priors"][0] < 0]
+
+
+def _name(law: str) -> str:
+    return _PLAIN_LAWS[law][0]
+
+
+def _explained(law: str) -> str:
+    """What a law says, and its label in the figures if that is another name."""
+    name, meaning = _PLAIN_LAWS[law]
+    label = LAWS[law].label
+    return f"In {name}{f' ({label})' * (label not in name)}, {meaning}."
+
+
+def _parameters(names: Sequence[str]) -> str:
+    return _listed(f"the {MEANINGS[name]} ({name})" for name in names)
+
+
+def _listed(items: Iterable[str], conjunction: str = "and") -> str:
+    *most, last = items
+    return f"{', '.join(most)} {conjunction} {last}" if most else last
+
+
+def _odds(log_bayes_factor: float) -> str:
+    """Two figures, rounded down, so that odds just short of a threshold are not said to reach it."""
+    if log_bayes_factor > np.log(1e6):
+        return "more than a million to 1"
+    odds = np.exp(log_bayes_factor)
+    step = 10 ** np.floor(np.log10(odds) - 1)
+    return f"{np.floor(odds / step) * step:,.7g} to 1"
 
 
 def _shrinks(findings: Findings) -> bool:

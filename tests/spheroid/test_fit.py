@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy import stats
 
 from cellmig import InputError, SpheroidFit, datasets, fit_spheroids
 from cellmig.files.saved import read_tree
+from cellmig.inference import evidence_category
 from cellmig.plots import spheroid as plots
-from cellmig.spheroid import simulate_spheroids
+from cellmig.spheroid import LAWS, GrowthModel, simulate_spheroids, wording
 from cellmig.spheroid.curves import forming_until, shrinkage, split_curves
 
 DAYS = np.arange(0, 30.0, 1.5)
@@ -28,6 +30,34 @@ def curve(radii, times=DAYS):
 
 def quick(sizes, **options):
     return fit_spheroids(sizes, **{"laws": ["gompertz"], "seed": 1, "workers": 1} | options)
+
+
+def judged(name, odds, swing):
+    """Findings in which the laws have these `odds`, and other priors move each ln B by `swing`."""
+    best, *others = sorted(odds, key=odds.get, reverse=True)
+    logs = {law: np.log(odds[best] / odds[law]) for law in others}
+    against = {
+        law: {
+            "log_bayes_factor": log,
+            "kass_raftery": evidence_category(log),
+            "other_priors": [log - swing, log + swing],
+        }
+        for law, log in logs.items()
+    }
+    return {
+        "id": name,
+        "verdict": {"law": best, "against": against},
+        "log_evidence": {law: {"value": np.log(each)} for law, each in odds.items()},
+        "model_probabilities": {law: each / sum(odds.values()) for law, each in odds.items()},
+        "quantities": {key: {"q05": 1, "median": 2, "q95": 3} for key in ["doubling_time", "final_radius"]},
+        "uninformed": {"gompertz": [], "constant": [], "variable": ["lambda1", "zeta"]},
+    }
+
+
+def said(*spheroids, swing=1):
+    laws = ["gompertz", "constant", "variable"]
+    found = [judged(str(name), dict(zip(laws, odds, strict=True)), swing) for name, odds in enumerate(spheroids, 1)]
+    return wording.verdict({"spheroids": found, "laws": laws, "control": None})
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +88,56 @@ def test_quoted_quantities_hold_the_truth(mixed):
     for name, truth in {"doubling_time": np.log(2) / 0.6, "final_radius": 100 * np.exp(0.6 / 0.45)}.items():
         assert found.loc[name, "median"] == pytest.approx(truth, rel=0.1)
     assert found.filter(like="probability", axis=0)["median"].sum() == pytest.approx(1)
+
+
+def test_one_verdict_leads_with_the_law_its_odds_and_the_priors():
+    headline, priors, *_, figures = said((1, 8, 44.4))
+    assert headline.startswith("Spheroid 1 supports the thinning-rind law, with odds of 5.5 to 1 over the fixed-rind")
+    assert "44 to 1 over Gompertz's law (the evidence is strong)" in headline
+    assert "stays ahead" in priors and "over Gompertz, ln B = 3.8, and 2.8 to 4.8" in figures
+    assert "would put the fixed-rind law ahead" in said((1, 8, 44.4), swing=2)[1]
+
+
+@pytest.mark.parametrize(
+    ("odds", "words"),
+    [
+        (2.99, "does not single out one growth law, but leans to Gompertz's law, with odds of 2.9 to 1"),
+        (3.01, "supports Gompertz's law, with odds of 3 to 1"),
+        (123_456, "odds of 120,000 to 1"),
+        (1e300, "odds of more than a million to 1"),
+    ],
+)
+def test_odds_are_rounded_to_agree_with_the_verdict(odds, words):
+    assert words in said((odds, 1, 1))[0]
+
+
+def test_a_cohorts_verdict_leads_with_its_commonest_outcome():
+    first, second, third, priors, *_ = said((9.05, 1, 1), (1, 1, 2), *[(1, 1, odds) for odds in (5, 12.5, 400)])
+    assert "the thinning-rind law for 3 of 5 spheroids, with typical odds of 12 to 1" in first
+    assert "Gompertz's law for 1 of 5 spheroids, with odds of 9 to 1" in second
+    assert "do not single out one growth law for 1 of 5" in third
+    assert "would change the likeliest law for 1 of the 5" in priors
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_symbols_come_only_after_their_meanings(count):
+    *plain, figures = said(*[(1, 2, 30)] * count)
+    assert "the radius over which the rind thins (zeta)" in " ".join(plain) and "ln B" in figures
+    assert not re.search(r"ln B|Bayes|λ|lambda|zeta", re.sub(r"\(.*?\)", "", " ".join(plain)))
+
+
+def test_every_law_and_parameter_has_a_plain_name():
+    for law in LAWS:
+        assert set(GrowthModel(law, DAYS, GROWING).prior.names) <= set(wording.MEANINGS)
+    details = {"spheroids": [judged("a", dict.fromkeys(LAWS, 1), 1)], "laws": list(LAWS), "control": None}
+    details["spheroids"][0]["uninformed"]["exact"] = []
+    assert wording.verdict(details)[0].count(" to 1 over ") == len(LAWS) - 1
+
+
+def test_residuals_are_the_readings_less_the_curve(mixed):
+    drawn = plots.residuals(mixed, ["$growing$"]).axes[0].lines[-1].get_ydata()
+    errors = GROWING - 100 * np.exp(0.6 / 0.45 * (1 - np.exp(-0.15 * DAYS)))
+    assert np.sqrt(np.mean((drawn - errors) ** 2)) < TRUTH["sigma"] and np.corrcoef(drawn, errors)[0, 1] > 0.5
 
 
 def test_a_shrinking_spheroid_gets_no_verdict(mixed):
