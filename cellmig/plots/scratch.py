@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import combinations, cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.animation import FuncAnimation
@@ -10,20 +10,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..scratch.result import QUANTITIES, ScratchFit
 from ..scratch.runs import Runs, statistic
-from .style import BLUE, COLOURS, GREY, ORANGE, Plate, literal, panels, styled
+from .style import BLUE, COLOURS, GREY, ORANGE, Plate, label_row, literal, panels, styled
 
-if TYPE_CHECKING:
-    from ..scratch.result import ScratchFit
-
-_LABELS = {
-    "diffusivity": "diffusivity (µm²/h)",
-    "motility": "motility (per hour)",
-    "adhesion": "adhesion α",
-    "contact_factor": "contact factor w(2)",
-    "proliferation": "proliferation (per hour)",
-}
+_LABELS = {name: f"{label} ({unit})" if unit else label for name, (label, unit) in QUANTITIES.items()}
 _ACROSS = "across the wound (µm)"
+_ALONG = "along the wound (µm)"
 _SHOWN_WELLS = 12
 
 
@@ -52,7 +45,8 @@ def lattices(runs: Runs | Mapping[str, Runs], *, replicate: int = 0) -> Figure:
         ):
             _draw_lattice(axis, sites, each.assay.spacing)
             axis.set_title(f"{time:g} h" if axis in axes[0] else "")
-        row[0].set_ylabel(name or "along the wound (µm)")
+        label_row(row, name)
+    figure.supylabel(_ALONG, fontsize="medium")
     figure.supxlabel(_ACROSS, fontsize="medium")
     return figure
 
@@ -63,7 +57,7 @@ def animation(runs: Runs, *, replicate: int = 0) -> FuncAnimation:
     frames, times = _marked(runs.frames[replicate]), runs.assay.wells[replicate].times
     figure, axes = panels(height=min(6.4 * frames.shape[2] / frames.shape[1] + 0.9, 4))
     image = _draw_lattice(axes[0, 0], frames[0], runs.assay.spacing)
-    axes[0, 0].set(xlabel=_ACROSS, ylabel="along the wound (µm)")
+    axes[0, 0].set(xlabel=_ACROSS, ylabel=_ALONG)
 
     def show(frame: int) -> list[Any]:
         image.set_data(frames[frame].T)
@@ -85,7 +79,7 @@ def density_profiles(runs: Mapping[Any, Runs], *, time: float) -> Figure:
 
 
 @styled
-def posterior(fit: "ScratchFit", *, truth: Mapping[str, float] | None = None) -> Figure:
+def posterior(fit: ScratchFit, *, truth: Mapping[str, float] | None = None) -> Figure:
     """Each model's posterior: one parameter at a time above, and in pairs below. `truth` is marked in black."""
     probabilities, truth = fit.details["model_probabilities"], truth or {}
     draws = {model: fit.draws(model) for model in probabilities}
@@ -128,7 +122,7 @@ def _title(axis: Any, well: str) -> None:
 
 
 @styled
-def wells(fit: "ScratchFit") -> Figure:
+def wells(fit: ScratchFit) -> Figure:
     """The data on the lattice: for up to 12 wells, the first frame in blue over the last in orange."""
     occupied = fit.tree["observed_data"].dataset["occupied"][:_SHOWN_WELLS]
     aspect = np.clip(occupied.shape[3] / occupied.shape[2], 0.3, 1.5)
@@ -136,12 +130,12 @@ def wells(fit: "ScratchFit") -> Figure:
     for axis, well, (first, last) in zip(axes, occupied["well"].values, occupied.values, strict=True):
         _draw_lattice(axis, np.ma.masked_where(first < 0, np.where(first > 0, 1, 2 * last)), fit.details["spacing"])
         _title(axis, well)
-    figure.supylabel("along the wound (µm)", fontsize="medium")
+    figure.supylabel(_ALONG, fontsize="medium")
     return figure
 
 
 @styled
-def predictions(fit: "ScratchFit") -> Figure:
+def predictions(fit: ScratchFit) -> Figure:
     """For up to 12 wells, the measured density of each column beside the fitted model's 90% band."""
     predicted = fit.tree["predicted"].dataset["density"][:_SHOWN_WELLS]
     figure, axes = _well_panels(len(predicted), 1.7, sharex=True, sharey=True)
@@ -162,7 +156,7 @@ def predictions(fit: "ScratchFit") -> Figure:
 
 
 @styled
-def groups(fit: "ScratchFit") -> Figure:
+def groups(fit: ScratchFit) -> Figure:
     """Each well's own estimate with its 90% interval, by group, over a band for the group's mean."""
     comparison = fit.details["comparison"]
     names = [name for name in comparison["wells"][0]["parameters"] if name != "motility"]
@@ -183,7 +177,7 @@ def groups(fit: "ScratchFit") -> Figure:
     return figure
 
 
-def report_figures(fit: "ScratchFit") -> list[Plate]:
+def report_figures(fit: ScratchFit) -> list[Plate]:
     """The figures of a fit's report, in order."""
     count, details = fit.tree["observed_data"].sizes["well"], fit.details
     some = f" The first {_SHOWN_WELLS} of {count} wells are shown." if count > _SHOWN_WELLS else ""

@@ -81,6 +81,11 @@ def panels(rows: int = 1, columns: int = 1, *, height: float = 3.2, **options: A
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
+def label_row(row: Any, name: str) -> None:
+    """Name a row of panels on its right, where the name cannot be read as part of an axis label."""
+    row[-1].annotate(literal(name), (1.04, 0.5), xycoords="axes fraction", rotation=-90, va="center")
+
+
 def literal(name: object) -> str:
     """A name from a user's file, safe as a label: matplotlib reads $...$ as maths, and hides a leading _."""
     text = str(name).replace("$", r"\$")
