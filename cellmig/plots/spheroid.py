@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ..inference.odds import SCALES as EVIDENCE_SCALES
 from ..spheroid import wording
@@ -215,7 +214,8 @@ def report_figures(fit: SpheroidFit) -> list[Plate]:
     best = str(fit.log_evidence().iloc[0].idxmax())
     caption = (
         f"Spheroid {names[0]} under {LAWS[best].label}. The histograms are the plausible values after the fit (the "
-        "posterior), and the grey lines those before it (the prior). Where the two are alike, the data said little."
+        "posterior), and the grey lines those before it (the prior). Where the two are alike, the data said little. "
+        "The axes are logarithmic."
     )
     plates.append(Plate("posterior", "What the data say about the parameters", caption, marginals(fit, names[0], best)))
     shown = [
@@ -285,13 +285,10 @@ def _label_spheroids(axes: Any, names: list[str]) -> None:
 
 
 def _log_x(axes: Any) -> None:
+    """A logarithmic axis with two round ticks, well inside it, where they cannot run into the next panel's."""
     axes.set_xscale("log")
-    decades = np.log10(np.divide(*axes.get_xlim()[::-1]))
-    locator = (
-        MaxNLocator(2)
-        if decades < 0.8
-        else LogLocator(subs=(1, 3) if decades < 1.8 else (1,), numticks=3 + (decades < 3))
-    )
-    axes.xaxis.set(
-        major_locator=locator, major_formatter=FuncFormatter(lambda x, _: f"{x:g}"), minor_formatter=NullFormatter()
-    )
+    low, high = axes.get_xlim()
+    digits = max(1, int(np.ceil(0.95 - np.log10(np.log10(high / low)))))
+    ticks = [float(f"{tick:.{digits}g}") for tick in np.geomspace(low, high, 5)[[1, 3]]]
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.minorticks_off()

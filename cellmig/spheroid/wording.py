@@ -130,12 +130,13 @@ def verdict(details: dict[str, Any]) -> list[str]:
         sentences += [_typical([each for each in fitted if each.get("group") == group], group) for group in groups]
     if details["control"] is not None:
         sentences += describe_differences(details["differences"], details["control"], labels(details["end_day"]))
+    if len(details["laws"]) > 1:
+        sentences.append(" ".join(map(_explained, details["laws"])))
     for law in details["laws"]:
         counts = Counter(name for each in fitted for name in each["uninformed"][law])
         if names := [name for name in LAWS[law].medians if counts[name] > len(fitted) / 2]:
             sentences.append(f"Under {_name(law)}, the data say little about {_parameters(names)}.")
     if judged:
-        sentences.append(" ".join(map(_explained, details["laws"])))
         figures = _one_in_figures(judged[0]) if len(fitted) == 1 else _cohort_in_figures(judged)
         sentences.append(f"In technical terms, the odds are Bayes factors B. {figures}")
     return sentences
@@ -145,7 +146,11 @@ def _one_spheroid(findings: Findings) -> list[str]:
     name, sentences = f"Spheroid {findings['id']}", []
     if findings["verdict"]:
         best, against = _name(findings["verdict"]["law"]), findings["verdict"]["against"]
-        lead = f"supports {best}" if _is_clear(findings) else f"does not single out one growth law, but leans to {best}"
+        lead = (
+            f"supports {best}"
+            if _is_clear(findings)
+            else f"does not single out one growth law. The likeliest is {best}"
+        )
         odds = [
             f"{_odds(each['log_bayes_factor'])} over {_name(law)} (the evidence is {each['kass_raftery']})"
             for law, each in against.items()

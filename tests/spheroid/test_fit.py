@@ -101,7 +101,7 @@ def test_one_verdict_leads_with_the_law_its_odds_and_the_priors():
 @pytest.mark.parametrize(
     ("odds", "words"),
     [
-        (2.99, "does not single out one growth law, but leans to Gompertz's law, with odds of 2.9 to 1"),
+        (2.99, "does not single out one growth law. The likeliest is Gompertz's law, with odds of 2.9 to 1"),
         (3.01, "supports Gompertz's law, with odds of 3 to 1"),
         (123_456, "odds of 120,000 to 1"),
         (1e300, "odds of more than a million to 1"),
