@@ -39,7 +39,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# One chapter on its own, such as `make chapter NAME=adhesion`. Links to other chapters are left unresolved.
+# One chapter on its own, such as `make chapter NAME=adhesion`. It lacks citations, links and the book's styles.
 chapter: $(READY)
 	$(BIN)/jupyter-book build $(wildcard chapters/$(NAME).md chapters/$(NAME).ipynb) --config _config.yml --path-output _build/$(NAME)
 

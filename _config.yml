@@ -24,6 +24,7 @@ sphinx:
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_eval_name_regex: ".+"
+    nb_merge_streams: true
     nb_output_stderr: error
     nb_render_markdown_format: myst
     myst_heading_anchors: 3

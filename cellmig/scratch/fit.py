@@ -174,7 +174,7 @@ def _compare(
     wells = [_wells(mapped, [index]) for index in range(len(groups))]
     # The fastest cells cost the most, so each well's search starts not far above the main fit's motility.
     ceiling = min(1.0, float(main.posteriors[model, edge].quantiles[:, 0].max()) + _HEADROOM)
-    settings = {"wobble": mapped.wobble, "simulations": _WELL_SIMULATIONS, "ceiling": ceiling}
+    settings: dict[str, Any] = {"wobble": mapped.wobble, "simulations": _WELL_SIMULATIONS, "ceiling": ceiling}
     work = partial(_fit_well, priors={model: main.priors[model]}, edges=[edge], **settings)
     draws = list(run_batches(work, wells, seed=rng, workers=workers, description="Fitting each well"))
     comparison = compare_groups(draws, groups, control=control, logarithmic=("diffusivity", "motility"), unit="well")

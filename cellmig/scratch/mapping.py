@@ -1,5 +1,6 @@
 """From measured positions, or counts per column, to frames on the lattice."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -71,6 +72,7 @@ def map_cells(
         cells, field, bin_width = _spread_counts(cells, spacing, field, rng)
         across = "x"
     wells = {str(name): table for name, table in cells.groupby("replicate", observed=True)}
+    wells = {name: wells[name] for name in sorted(wells, key=_in_counting_order)}
     points = {name: table[["x", "y"]].to_numpy(float) for name, table in wells.items()}
     frames: dict[str, dict[Any, Any]] = {name: table.groupby("time").indices for name, table in wells.items()}
     firsts = {name: points[name][frames[name][min(frames[name])]] for name in wells}
@@ -111,6 +113,11 @@ def map_cells(
     share_collided = collided / sum(np.count_nonzero(lattice) for lattice in lattices)
     totals = [np.array([len(each[time]) for time in sorted(each)]) for each in frames.values()]
     return Mapped(runs, across, one_sided, share_collided, _wobble(totals), bin_width, notes)
+
+
+def _in_counting_order(name: str) -> str:
+    """A key that puts well 2 before well 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _check(cells: pd.DataFrame, spacing: float, field: tuple[float, float] | None, across: str) -> None:

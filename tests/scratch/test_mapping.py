@@ -109,3 +109,9 @@ def test_a_field_with_no_wound_gets_a_question():
 def test_unusable_tables_are_refused(runs, change, options, message):
     with pytest.raises(InputError, match=message):
         map_cells(change(runs.positions()), **{"spacing": 26} | options)
+
+
+def test_wells_come_in_counting_order(runs):
+    names = {"1": "B10", "2": "12000-1", "3": "B2", "4": "8000-1", "5": "A1"}
+    mapped = map_cells(runs.positions().assign(replicate=lambda cells: cells["replicate"].map(names)), spacing=26)
+    assert [well.name for well in mapped.runs.assay.wells] == ["8000-1", "12000-1", "A1", "B2", "B10"]
