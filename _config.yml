@@ -33,6 +33,7 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_preserve_defaults: true
     napoleon_use_ivar: true
+    napoleon_attr_annotations: false
     add_module_names: false
     html_static_path: [chapters/_static]
     html_css_files: [book.css]

@@ -6,11 +6,14 @@ first time it also pays for imports. Give words to run only the operations whose
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+import cellmig
 
 # Each operation is a Python call and a command, either of which may be missing. {n} is 1 or 10.
 SIMULATE = "--assay realisable --model B --motility 30 --adhesion 0.25 --out new.csv --overwrite"
@@ -34,6 +37,11 @@ OPERATIONS = {
         f"simulate_summaries({DRAWS}=['displacement'], motility=[30] * 2000 * {{n}}, adhesion=0.25)",
         None,
     ),
+    "rejection, 10,000 draws on the ideal assay": (
+        "rejection(Assay.ideal(), 10_000 * {n})",
+        None,
+    ),
+    "chains, 100,000 steps on 23 × 184": ("chains(Assay.realisable(rows=184), 100_000 * {n})", None),
     "read positions": ("read_positions('film{n}.csv')", "scratch read film{n}.csv"),
     "fit, the paper's experiment": (
         f"fit_scratch(read_positions('paper{{n}}.csv'), spacing=26, {SMALL})",
@@ -47,19 +55,29 @@ OPERATIONS = {
         "fit_scratch(read_positions('film{n}.csv'), spacing=26)",
         "scratch fit film{n}.csv --spacing 26",
     ),
-    "fit, groups and report": (None, "scratch fit plate{n}.csv --spacing 26 --control a --out report --overwrite"),
+    "fit, 6 wells in groups": (
+        "fit_scratch(read_positions('plate{n}.csv'), spacing=26, control='a')",
+        "scratch fit plate{n}.csv --spacing 26 --control a --out report --overwrite",
+    ),
     "plan a dozen designs": (
         "plan_scratch(rows=[23 * {n}, 46 * {n}, 184], replicates=[3, 5, 10, 20])",
         "scratch design --rows {rows},{taller},184 --replicates 3,5,10,20",
     ),
     "read sizes": ("read_sizes('sizes{n}.csv')", "spheroid read sizes{n}.csv"),
-    "fit spheroids": ("fit_spheroids(read_sizes('sizes{n}.csv'))", "spheroid fit sizes{n}.csv"),
-    "fit spheroids and report": (None, "spheroid fit sizes{n}.csv --out report --overwrite"),
+    "fit 4 spheroids": ("fit_spheroids(read_sizes('sizes{n}.csv'))", "spheroid fit sizes{n}.csv"),
+    "fit 4 spheroids, wide uniform priors": (
+        "fit_spheroids(read_sizes('sizes{n}.csv'), priors=read_priors('wide.toml'))",
+        "spheroid fit sizes{n}.csv --priors wide.toml",
+    ),
+    "fit 4 spheroids and report": (None, "spheroid fit sizes{n}.csv --out report --overwrite"),
     "load and write a report": ("cellmig.report.write_report(load('result{n}.nc'), 'again', overwrite=True)", None),
 }
 INPUTS = """
 from cellmig.spheroid import simulate_spheroids
 slow = dict(model='B', motility=1, adhesion=0.1, proliferation=0.04, seed=1)
+with open('wide.toml', 'w') as file:
+    for name, top in dict(alpha=3, delta=3, alpha_g=3, beta_g=1, lambda0=500, lambda1=2000, zeta=500).items():
+        print(f'{name} = {{dist = "uniform", loc = 0, scale = {top}}}', file=file)
 for n in (1, 10):
     runs = simulate(Assay.realisable(replicates=5 * n), model='B', motility=30, adhesion=0.25, seed=1)
     runs.positions().to_csv(f'paper{n}.csv', index=False)
@@ -78,20 +96,26 @@ fit_spheroids(read_sizes('sizes1.csv')[:5])
 """
 TWICE = """
 import json, time
+def observed(assay):
+    return summarise(simulate(assay, model='B', motility=30, adhesion=0.25), 'pcf')
+def rejection(assay, draws):
+    from cellmig.inference import abc_rejection
+    from cellmig.scratch import paper
+    abc_rejection(paper.simulator(assay, model='B'), paper.prior('B'), observed(assay), draws=draws, keep=100)
+def chains(assay, steps):
+    from cellmig.scratch import paper
+    paper.mcmc(assay, observed(assay), model='B', steps=steps)
 def timed():
     start = time.perf_counter()
     {call}
     return time.perf_counter() - start
 print(json.dumps([timed(), timed()]))
 """
-NAMES = "Assay fit_scratch fit_spheroids load plan_scratch read_positions read_sizes simulate simulate_summaries"
 
 
 def python(code):
     """A command that runs `code`, which imports each of the package's names only where it is used."""
-    for name in NAMES.split():
-        for ending in "(.":
-            code = code.replace(f"{name}{ending}", f"cellmig.{name}{ending}")
+    code = re.sub(rf"(?<![\w.])({'|'.join(cellmig.__all__)})(?=[(.])", r"cellmig.\1", code)
     return [sys.executable, "-c", f"import cellmig\nimport numpy as np\n{code}"]
 
 

@@ -7,10 +7,8 @@ from importlib.metadata import version
 from os import PathLike
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from .files.saved import write_tree
 
@@ -32,7 +30,7 @@ class Result(ABC):
 
     @property
     def details(self) -> dict[str, Any]:
-        """Settings and findings that are not arrays: the seed, versions, priors and so on."""
+        """Settings and findings that are not arrays, such as the seed, versions and priors."""
         return json.loads(self.tree.attrs["details"])
 
     @property
@@ -67,12 +65,6 @@ class Result(ABC):
         from .report import notebook_html
 
         return notebook_html(self)
-
-
-def interval(draws: ArrayLike) -> dict[str, float]:
-    """The median and central 90% interval of posterior draws, which may be infinite."""
-    quantiles = np.quantile(np.asarray(draws, float), [0.05, 0.5, 0.95], method="inverted_cdf")
-    return dict(zip(("q05", "median", "q95"), quantiles.tolist(), strict=True))
 
 
 def to_json(value: Any) -> str:

@@ -16,7 +16,7 @@ ALLOWED = {
     "arrays": set(),
     "batches": {"errors"},
     "compilation": {"batches"},
-    "files": {"errors"},
+    "files": {"errors", "arrays"},
     "datasets": {"errors", "files"},
     "result": {"files", "report"},  # a result's notebook display is the one import that points upward
     "inference": BASE,

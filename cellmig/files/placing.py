@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 from . import units
 from .names import IMAGE_SUFFIX, Named, read_name
@@ -159,7 +160,7 @@ def _image_name(label: str, untimed: bool) -> str:
     return rest[-1] if untimed and rest and read_name(rest[-1], None).time else image
 
 
-def _named_times(reading: Reading, table: Table, named: list[Named]) -> NDArray[np.float64]:
+def _named_times(reading: Reading, table: Table, named: list[Named]) -> Array:
     times = np.full(len(named), np.nan)
     for row, (_, time, _) in enumerate(named):
         if time is None:

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 from . import units
 from .names import table_names
@@ -198,7 +198,7 @@ class Reading:
             rows.attrs["unknown_units"] = " ".join(remedy for _, remedy in self.unknown.values())
         return rows
 
-    def finite(self, table: Table, column: int) -> NDArray[np.float64]:
+    def finite(self, table: Table, column: int) -> Array:
         """A column in which every row needs a number."""
         values = table.numbers(column, self.decimal)
         if not (np.abs(values) < 1e15).all():

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 from . import units
 from .placing import gather, place
@@ -113,7 +113,7 @@ def _radii(
     unit: str | None,
     logarithm: str | int | None,
     tidy: bool,
-) -> NDArray[np.float64]:
+) -> Array:
     heading, metric = table.headings[column], metric_of(table)
     description = heading if measure_in(heading) and not (metric and len(heading) == 1) else metric
     measure = measure or measure_in(description)

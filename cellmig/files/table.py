@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 from .units import in_pixels, is_unit, plain, split_heading
 
@@ -137,7 +138,7 @@ class Table:
         names = np.array([re.sub(r"^(-?\d+)[.,]0$", r"\1", " ".join(text.split())) for text in texts], object)
         return pd.Series(names[codes], self.cells.index, dtype="str")
 
-    def numbers(self, column: int, decimal: str | None) -> NDArray[np.float64]:
+    def numbers(self, column: int, decimal: str | None) -> Array:
         """A column as numbers, with NaN where one is missing. A unit typed after every number goes into `units`."""
         cells = self.cells[column].tolist()
         text = "\n".join(cells)

@@ -5,8 +5,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 from .reading import Reading
 from .table import NUMBER, Table, key
@@ -19,7 +19,7 @@ _DATE = re.compile(
 _SPREADSHEET_EPOCH = 25569  # the number that spreadsheets give to 1 January 1970
 
 
-def column_times(reading: Reading, table: Table, clocks: dict[str, int], tidy: bool) -> NDArray[np.float64]:
+def column_times(reading: Reading, table: Table, clocks: dict[str, int], tidy: bool) -> Array:
     """Each row's time, from the best of the columns in `clocks`: time, frame or date."""
     order = ("time", "frame", "date") if reading.frame_interval is None else ("frame", "time", "date")
     role = next(role for role in order if role in clocks)
@@ -52,7 +52,7 @@ def is_date(text: str) -> bool:
     return len(text) < 60 and _DATE.match(text.strip()) is not None
 
 
-def _durations(reading: Reading, table: Table, column: int) -> NDArray[np.float64]:
+def _durations(reading: Reading, table: Table, column: int) -> Array:
     """The hours in a column of text such as ``Day 3`` or ``12:30:00``."""
     codes, texts = pd.factorize(table.cells[column])
     elapsed = np.array([0 if text.strip() == "0" else duration(text) for text in texts], float)[codes]
@@ -71,7 +71,7 @@ def _durations(reading: Reading, table: Table, column: int) -> NDArray[np.float6
     return elapsed
 
 
-def _dates(table: Table, column: int, order: str | None) -> NDArray[np.float64]:
+def _dates(table: Table, column: int, order: str | None) -> Array:
     """A column of dates, as hours since 1970. `order` is dmy or mdy, for dates that do not show which they are."""
     codes, cells = pd.factorize(table.cells[column])
     texts = [text.strip() for text in cells]

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..arrays import Array
 from ..errors import InputError
 from .priors import Prior
 
-Array: TypeAlias = NDArray[np.float64]
 # Takes parameters of shape (draws, parameters), does its own parallel work, and returns (draws, summaries).
 Simulator: TypeAlias = Callable[[Array, np.random.Generator], Array]
 

@@ -40,7 +40,7 @@ class Evidence:
 
     @property
     def thermodynamic(self) -> float:
-        """ln Z by thermodynamic integration: a rougher estimate, and a check on `value`."""
+        """ln Z by thermodynamic integration, which is a rougher estimate and a check on `value`."""
         return self.tempering.integral()
 
     def sample(self, draws: int, seed: Seed = None) -> Array:

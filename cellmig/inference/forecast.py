@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg, special, stats
 
-from .distances import Array, Simulator, simulate_checked
+from ..arrays import Array
+from .distances import Simulator, simulate_checked
 from .priors import Prior
 
 _SIGNAL = 1.5  # a step should move the summaries by this many of their own standard deviations

@@ -10,13 +10,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import stats
 
+from ..arrays import LEVELS, Array
 from ..errors import InputError
 
 FALSE_ALARM_RATE = 0.05  # of `differs`, over all the quantities of one group together
-_LEVELS = {"q05": 0.05, "median": 0.5, "q95": 0.95}
 
 
 def check_control(control: str, groups: Iterable[object] | None) -> None:
@@ -79,54 +79,59 @@ def compare_groups(
 def describe_differences(
     differences: Mapping[str, Any], control: str, labels: Mapping[str, tuple[str, str]]
 ) -> list[str]:
-    """A sentence for each group of `compare_groups`' differences. `labels` gives each quantity's name and unit."""
-    sentences = []
+    """A paragraph for each group of `compare_groups`' differences. `labels` gives each quantity's name and unit."""
+    paragraphs = []
     for group, quantities in differences.items():
-        clauses = []
+        clear, hinted, unclear = list[str](), list[str](), list[str]()
         for name, found in quantities.items():
             label, unit = labels[name]
-            low, middle, high = (found.get("ratio", found)[level] for level in _LEVELS)
+            low, middle, high = (found.get("ratio", found)[level] for level in LEVELS)
             if low is None or np.isnan(low):
                 continue
             size = f"is {middle:.3g} times the control's" if "ratio" in found else f"changes by {middle:+.3g} {unit}"
-            hint = "a hint of a difference" if found["q05"] * found["q95"] > 0 else "no clear difference"
-            judgement = "a clear difference" if found["differs"] else hint
-            clauses.append(f"{label} {size.strip()} (90% interval {low:.3g} to {high:.3g}), {judgement}")
-        sentences.append(f"{group} against {control}: {'; '.join(clauses) or 'too few replicates to compare'}.")
-    return sentences
+            kind = clear if found["differs"] else hinted if found["q05"] * found["q95"] > 0 else unclear
+            kind.append(f"Its {label} {size.strip()} (90% interval {low:.3g} to {high:.3g})")
+        if clear:
+            lead = f"clearly differs from the control, {control}"
+        elif hinted or unclear:
+            lead = f"shows no clear difference from the control, {control}"
+        else:
+            lead = f"cannot be compared with the control, {control}: there are too few replicates"
+        judged = (clear, "a clear difference"), (hinted, "a hint of a difference"), (unclear, "which may be chance")
+        figures = [f"{text}, {judgement}." for kind, judgement in judged for text in kind]
+        paragraphs.append(" ".join([f"Group {group} {lead}.", *figures]))
+    return paragraphs
 
 
-def _moments(units: list[ArrayLike], logarithmic: bool) -> NDArray[np.float64]:
+def _moments(units: list[ArrayLike], logarithmic: bool) -> Array:
     """Each unit's posterior mean and variance, shape (2, units)."""
     values = [np.log(each) if logarithmic else np.asarray(each, float) for each in units]
     return np.array([[each.mean() for each in values], [each.var() for each in values]])
 
 
-def _scatter(moments: NDArray[np.float64]) -> float:
+def _scatter(moments: Array) -> float:
     return float(moments[0].var(ddof=1)) if moments.shape[1] > 1 else np.nan
 
 
-def _variance_of_mean(moments: NDArray[np.float64], shared: float = 0.0) -> float:
+def _variance_of_mean(moments: Array, shared: float = 0.0) -> float:
     return float(np.max([_scatter(moments), moments[1].mean(), shared, 1e-300])) / moments.shape[1]
 
 
-def _quantiles(centre: float, variance: float, freedom: int) -> NDArray[np.float64]:
-    reach = np.sqrt(variance) * stats.t.ppf(_LEVELS["q95"], freedom)
+def _quantiles(centre: float, variance: float, freedom: int) -> Array:
+    reach = np.sqrt(variance) * stats.t.ppf(LEVELS["q95"], freedom)
     return np.array([centre - reach, centre, centre + reach])
 
 
-def _named(quantiles: NDArray[np.float64]) -> dict[str, float]:
-    return dict(zip(_LEVELS, quantiles.tolist(), strict=True))
+def _named(quantiles: Array) -> dict[str, float]:
+    return dict(zip(LEVELS, quantiles.tolist(), strict=True))
 
 
-def _mean(moments: NDArray[np.float64], logarithmic: bool) -> dict[str, float]:
+def _mean(moments: Array, logarithmic: bool) -> dict[str, float]:
     quantiles = _quantiles(moments[0].mean(), _variance_of_mean(moments), moments.shape[1] - 1)
     return _named(np.exp(quantiles) if logarithmic else quantiles)
 
 
-def _difference(
-    treated: NDArray[np.float64], control: NDArray[np.float64], logarithmic: bool, rate: float
-) -> dict[str, Any]:
+def _difference(treated: Array, control: Array, logarithmic: bool, rate: float) -> dict[str, Any]:
     both = (treated, control)
     freedom = treated.shape[1] + control.shape[1] - 2
     shared = sum((each.shape[1] - 1) * _scatter(each) for each in both) / max(freedom, 1)

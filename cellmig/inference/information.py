@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import signal, special
 
+from ..arrays import Array
 from ..errors import InputError
-from .distances import Array
 from .priors import Prior
 
 _REFINEMENT = 4  # draws are binned this much more finely than the grid, so that binning adds no width

@@ -6,17 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import Array
 from ..batches import Seed, generator, progress
 from ..errors import InputError
-from .distances import (
-    Array,
-    Simulator,
-    as_thresholds,
-    l1_distances,
-    nothing_meets,
-    require_variation,
-    simulate_checked,
-)
+from .distances import Simulator, as_thresholds, l1_distances, nothing_meets, require_variation, simulate_checked
 from .priors import Prior
 
 _REACH = 2.5  # the proposal's half-width, in posterior standard deviations

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from .distances import Array
+from ..arrays import Array
 from .regression import Linear, monomials
 
 _ROWS = 4000  # simulations enough to measure the summaries' scatter

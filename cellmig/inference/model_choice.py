@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .distances import Array
+from ..arrays import Array
 from .regression import Linear, monomials
 
 _DECIDED = 20.0  # log odds beyond which no table of simulations can see

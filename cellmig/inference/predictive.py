@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .distances import Array
+from ..arrays import Array
 
 
 def standardised(values: Array, simulated: Array, resolution: float) -> Array:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .distances import Array
+from ..arrays import Array
 
 _VARIATES = 8
 # Penalties per simulation. The least keeps a direction in which simulations never vary from being magnified, since

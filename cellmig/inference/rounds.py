@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from ..arrays import Array
 from ..batches import Seed, generator, progress, serial_linear_algebra
 from ..errors import InputError
-from .distances import Array, Simulator, as_observed, require_variation, simulate_checked
+from .distances import Simulator, as_observed, require_variation, simulate_checked
 from .misfit import Misfit
 from .model_choice import Simulations, log_odds
 from .priors import Prior
@@ -46,15 +47,25 @@ class Candidate:
 
 
 class Posterior(NamedTuple):
-    """What `learned_abc` found for one candidate."""
+    """What `learned_abc` found for one candidate.
 
-    probability: float  # among the candidates, which are equally likely beforehand
-    draws: Array  # (draws, parameters)
-    quantiles: Array  # the same draws, as quantiles of the prior
-    coverage: Array  # for each parameter, the share of held-out simulations whose 90% interval held their truth
+    Attributes:
+        probability: Among the candidates, which are equally likely beforehand.
+        draws: Equally weighted, shape (draws, parameters).
+        quantiles: The same draws, as quantiles of the prior.
+        coverage: For each parameter, the share of held-out simulations whose 90% interval held their truth.
+        simulations: The number spent on this candidate.
+        settled: Whether the last round's box held the posterior with room to spare.
+        widened: Whether the data lay beyond every simulation, so that the posterior allows for a misfit.
+    """
+
+    probability: float
+    draws: Array
+    quantiles: Array
+    coverage: Array
     simulations: int
-    settled: bool  # whether the last round's box held the posterior with room to spare
-    widened: bool  # whether the data lay beyond every simulation, so that the posterior allows for a misfit
+    settled: bool
+    widened: bool
 
 
 def learned_abc(

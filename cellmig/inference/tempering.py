@@ -22,8 +22,8 @@ _MOST_MOVES = 5
 class Tempering:
     """A run from the prior (β = 0) to the posterior (β = 1).
 
-    `scheduled` marks the `temperatures` β = (i/N)^`power`. The sampler adds others where a step would be too long.
-    `log_likelihoods` has shape (temperatures, particles). `scores` are the last particles, in the prior's
+    `scheduled` marks the `temperatures` β = (i/N)^c, where c is `power`. The sampler adds others where a step would
+    be too long. `log_likelihoods` has shape (temperatures, particles). `scores` are the last particles, in the prior's
     standard-normal coordinates.
     """
 
@@ -69,10 +69,9 @@ def tempered_smc(
     ridge: Ridge = np.zeros_like,
     seed: Seed = None,
 ) -> Tempering:
-    """Carry particles through prior × L^β for β = (i/`steps`)^`power`: reweight, resample, then move.
+    """Carry particles through prior × L^β for β = (i/N)^c. At each, reweight, resample, then move.
 
-    `log_likelihood` maps parameters of shape (draws, parameters) to shape (draws,). Minus infinity rules a draw out,
-    and NaN raises. `ridge` is as in `estimate_evidence`.
+    N is `steps`, and c is `power`. `log_likelihood` and `ridge` are as in `estimate_evidence`.
     """
     rng, target = generator(seed), Target(log_likelihood, prior, ridge)
     offsets = target.offsets(rng.standard_normal((particles, len(prior.names))))

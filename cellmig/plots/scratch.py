@@ -10,6 +10,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..arrays import LEVELS
 from ..scratch.result import QUANTITIES, ScratchFit
 from ..scratch.runs import Runs, statistic
 from .style import BLUE, COLOURS, GREY, ORANGE, Plate, label_row, literal, panels, styled
@@ -164,7 +165,7 @@ def groups(fit: ScratchFit) -> Figure:
     for axis, name in zip(axes[0], names, strict=True):
         for place, ((group, means), colour) in enumerate(zip(comparison["groups"].items(), cycle(COLOURS))):
             own = [well["parameters"][name] for well in comparison["wells"] if well["group"] == group]
-            low, middle, high = np.array([[each[level] for each in own] for level in ("q05", "median", "q95")])
+            low, middle, high = np.array([[each[level] for each in own] for level in LEVELS])
             heights = place + np.linspace(-0.4, 0.4, len(own) + 2)[1:-1]
             axis.errorbar(middle, heights, xerr=[middle - low, high - middle], fmt=".", color=colour, linewidth=1)
             if means[name]["q05"] is not None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..arrays import Array
 from ..errors import InputError
 
 PAPER_SPACING = 26.0  # µm
@@ -57,7 +58,7 @@ class Well:
     """
 
     name: str
-    start: NDArray[np.float64]
+    start: Array
     times: tuple[float, ...]
 
     def __post_init__(self) -> None:

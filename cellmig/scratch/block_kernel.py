@@ -9,8 +9,8 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..compilation import compiled, helper
 from .assay import Well
 from .block_tallies import add, count_columns, count_travel
@@ -28,20 +28,18 @@ _STOCK = 64  # attempts whose random bits are drawn in one go, which keeps the g
 _SITE, _ABOVE, _BELOW, _LEFT, _RIGHT, _SLOT, _HOPPING, _AT_EDGE = range(0, 8 * _STOCK, _STOCK)  # parts of a plan
 
 
-def clocks(well: Well, rates: NDArray[np.float64]) -> tuple[float, float]:
+def clocks(well: Well, rates: Array) -> tuple[float, float]:
     """How often per hour the clock tries a hop and a division at each site."""
     peak = rates[:, :DIVISION].max()
     return max(peak, min(_SPARE * peak, _RARE_HOPS / well.duration)), _SPARE * rates[:, DIVISION].max()
 
 
-def ticks(well: Well, rates: NDArray[np.float64]) -> float:
+def ticks(well: Well, rates: Array) -> float:
     """The events that one block tries, on average."""
     return sum(clocks(well, rates)) * well.start.size * well.duration
 
 
-def run_block(
-    well: Well, rates: NDArray[np.float64], floor: int, statistics: Collection[str], rng: np.random.Generator
-) -> Tallies:
+def run_block(well: Well, rates: Array, floor: int, statistics: Collection[str], rng: np.random.Generator) -> Tallies:
     """Run each of up to 512 rows of the rate table, and count what `statistics` need at each time after the first.
 
     `floor` is the cells kept in the first column (0 between walls).

@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import LEVELS, Array
 from ..batches import Workers
 from ..inference.predictive import joint_distance, predictive_p_value, standardised
 from ..inference.regression import Linear
@@ -17,7 +17,6 @@ from .runs import Runs
 from .simulation import sum_over_wells
 from .statistics import Tallies, density, tally
 
-Array = NDArray[np.float64]
 FALSE_ALARM_RATE = 0.01
 CLOSED = 0.8  # a wound is closed when its density is this share of the density behind its fronts
 CLOSURE_HORIZON = 8  # durations of the experiment
@@ -61,7 +60,7 @@ def check_fit(
         pooled += values[:, : len(observed)]
         profiles = values[:, len(observed) :].reshape(len(rates), -1, len(well.start))
         totals.append(profiles[:, -1].sum(axis=1) * well.start.shape[1])
-        bands.append(np.quantile(profiles, [0.05, 0.5, 0.95], axis=0))
+        bands.append(np.quantile(profiles, list(LEVELS.values()), axis=0))
     pooled = np.vstack([pooled, observed])
     finals = np.vstack([np.transpose(totals), [tally(frames).counts[-1].sum() for frames in runs.frames]])
     scores, well_scores = (standardised(each, each[:scaling], _RESOLUTION) for each in (pooled, finals))

@@ -11,9 +11,9 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from ..arrays import Array
 from ..batches import Workers, choose_seed, progress, run_batches, serial_linear_algebra
 from ..errors import InputError
-from ..inference.distances import Array
 from ..inference.forecast import Knowledge, Scale
 from ..inference.priors import Prior
 from .assay import PAPER_SPACING, Assay, Well, check_spacing

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from ..arrays import Array
 from ..batches import Workers
 from ..inference.priors import Prior
 from ..inference.rounds import Candidate, Posterior, learned_abc
@@ -16,7 +16,6 @@ from .priors import quantities, rates_of
 from .runs import Runs
 from .simulation import check_seconds
 
-Array = NDArray[np.float64]
 MAX_WOBBLE = 0.05  # a greater loss of cells is death or emigration, which must show as a misfit
 _FIRST_BLOCK_SECONDS = 0.5
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..compilation import compiled
 from .assay import Well
 from .random_bits import high_below, random_word, unit
@@ -13,14 +14,14 @@ from .rules import DIVISION
 SECONDS_PER_ATTEMPT = 2e-8  # roughly; for choosing a kernel and refusing endless jobs
 
 
-def attempts(well: Well, rates: NDArray[np.float64]) -> float:
+def attempts(well: Well, rates: Array) -> float:
     """Roughly how many events one run of each row of `rates` tries, in all."""
     growth = np.exp(np.minimum(rates[:, DIVISION] * well.duration, 20))
     cells = np.minimum(well.start.sum() * growth, well.start.size)
     return float(cells @ (rates[:, :DIVISION].max(axis=1) + rates[:, DIVISION]) * well.duration)
 
 
-def run_events(well: Well, rates: NDArray[np.float64], floor: int, rng: np.random.Generator) -> NDArray[np.int32]:
+def run_events(well: Well, rates: Array, floor: int, rng: np.random.Generator) -> NDArray[np.int32]:
     """The cell on each site at each of the well's times, shape (times, columns, rows). 0 is an empty site.
 
     `rates` is one row of the rate table, and `floor` the cells kept in the first column (0 between walls).

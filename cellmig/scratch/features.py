@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..arrays import Array
 from ..batches import Workers
 from ..inference.priors import Prior
 from .assay import Assay, Well
@@ -20,7 +20,6 @@ from .runs import Runs
 from .simulation import seconds_per_block, sum_over_wells
 from .statistics import Tallies, contacts, tally
 
-Array = NDArray[np.float64]
 ZONES = (
     "inside the wound",
     "at the wound's fronts",

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import fft, spatial
 
+from ..arrays import Array
 from ..errors import InputError
 
-Array = NDArray[np.float64]
 _NEIGHBOURHOOD = 40  # cells: enough that a chance clump does not pass for a crowded place
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import interval
 from ..batches import Workers, choose_seed, run_batches, serial_linear_algebra
 from ..errors import InputError
 from ..inference.groups import check_control, compare_groups
 from ..inference.rounds import MAX_SIMULATIONS, MIN_SIMULATIONS
-from ..result import interval
 from .assay import MAX_FRAMES, PAPER_FLOOR
 from .caveats import caveats
 from .checking import CLOSURE_HORIZON, FALSE_ALARM_RATE, check_fit, closure_times

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..batches import Seed, generator
 from ..errors import InputError
 from .assay import PAPER_FLOOR, Assay, Well, check_lattice, check_spacing, thinned
 from .field import empty_ends, extent, given_field, line_counts, shared_fields, suggest_spacing, wound_axis
 from .runs import Runs
 
-Array = NDArray[np.float64]
 MAX_MAPPED_SITES = 250_000_000  # over all wells and frames
 _REACH = 40  # sites: a cell with no free site this near is on a lattice far too coarse
 

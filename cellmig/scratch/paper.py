@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from ..arrays import Array
 from ..batches import Seed, Workers
-from ..inference.distances import Array, Simulator
+from ..inference.distances import Simulator
 from ..inference.mcmc import Chains, abc_mcmc
 from ..inference.priors import Prior
 from .assay import Assay

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
+from ..arrays import Array
 from ..errors import InputError
 from ..inference.priors import Prior, describe
 from .rules import ADHESION_LIMITS, check_model, diffusivity, hop_weight, rate_table
@@ -61,7 +61,7 @@ def scratch_prior(model: str, priors: Mapping[str, Any] | None = None, *, prolif
     return prior
 
 
-def quantities(model: str, prior: Prior, draws: NDArray[np.float64], spacing: float) -> dict[str, NDArray[np.float64]]:
+def quantities(model: str, prior: Prior, draws: Array, spacing: float) -> dict[str, Array]:
     """Motility, diffusivity, adhesion, the contact factor w(2) and, if fitted, proliferation, for each draw."""
     values = dict(zip(prior.names, draws.T, strict=True))
     motility = values["motility"] if "motility" in values else values["diffusivity"] / diffusivity(1, spacing)
@@ -74,6 +74,6 @@ def quantities(model: str, prior: Prior, draws: NDArray[np.float64], spacing: fl
     } | {name: values[name] for name in ("proliferation",) if name in values}
 
 
-def rates_of(model: str, values: Mapping[str, NDArray[np.float64]]) -> NDArray[np.float64]:
+def rates_of(model: str, values: Mapping[str, Array]) -> Array:
     """The rate table of these `quantities`."""
     return rate_table(model, values["motility"], values["adhesion"], values.get("proliferation", 0))

@@ -8,8 +8,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..arrays import LEVELS, Array, interval
 from ..inference.groups import describe_differences
-from ..result import Result, interval
+from ..result import Result
 from .caveats import DECISIVE
 from .checking import CLOSED
 from .runs import Runs
@@ -23,14 +24,13 @@ QUANTITIES = {
     "doubling_time": ("doubling time when uncrowded", "h"),
     "closure_time": ("time to close the wound", "h"),
 }
-_LEVELS = ("q05", "median", "q95")
 
 
 def arrays_of(
-    draws: Mapping[str | None, Mapping[str, NDArray[np.float64]]],
+    draws: Mapping[str | None, Mapping[str, Array]],
     runs: Runs,
     fitted: Sequence[int],
-    bands: Sequence[NDArray[np.float64]],
+    bands: Sequence[Array],
 ) -> dict[str, xr.Dataset]:
     """The groups of a `ScratchFit`. `draws[None]` is averaged over models, and `bands` are of the `fitted` wells."""
     groups = {}
@@ -51,7 +51,7 @@ def arrays_of(
     groups["observed_data"] = xr.Dataset(observed, {"well": names, "end": ["first", "last"]})
     groups["predicted"] = xr.Dataset(
         {"density": (("well", "level", "later_frame", "column"), _padded(bands, np.nan))},
-        {"well": [names[index] for index in fitted], "level": list(_LEVELS)},
+        {"well": [names[index] for index in fitted], "level": list(LEVELS)},
     )
     return groups
 
@@ -109,7 +109,7 @@ class ScratchFit(Result):
             for name, (_, unit) in QUANTITIES.items()
             if name in found
         ]
-        return pd.DataFrame(rows).astype(dict.fromkeys(_LEVELS, float))
+        return pd.DataFrame(rows).astype(dict.fromkeys(LEVELS, float))
 
     def verdict(self) -> list[str]:
         details, found = self.details, self.parameters() | self._derived()
@@ -215,6 +215,6 @@ class ScratchFit(Result):
 
 def _quoted(found: Mapping[str, float], unit: str = "", label: str = "") -> str:
     low, middle, high = (
-        f"{float(f'{found[level]:.3g}'):,g}" if np.isfinite(found[level]) else "much longer" for level in _LEVELS
+        f"{float(f'{found[level]:.3g}'):,g}" if np.isfinite(found[level]) else "much longer" for level in LEVELS
     )
     return f"{middle}{unit} ({label}{low} to {high})"

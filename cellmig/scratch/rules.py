@@ -1,8 +1,9 @@
 """The rules of the lattice model, as the one table of rates that both kernels take."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..arrays import Array
 from ..errors import InputError
 
 # Beyond these a hop rate would be negative, or a crowded cell would leave faster than a lone one.
@@ -16,19 +17,19 @@ def check_model(model: str) -> None:
         raise InputError(f"The model must be A or B, not {model!r}.")
 
 
-def hop_weight(model: str, adhesion: ArrayLike, neighbours: ArrayLike) -> NDArray[np.float64]:
+def hop_weight(model: str, adhesion: ArrayLike, neighbours: ArrayLike) -> Array:
     """w(n): how often a cell with n occupied neighbours hops to an empty site, relative to a lone cell."""
     check_model(model)
     alpha, n = np.asarray(adhesion, float), np.asarray(neighbours)
     return 1 - n * alpha if model == "A" else (1 - alpha) ** n
 
 
-def diffusivity(motility: ArrayLike, spacing: float) -> NDArray[np.float64]:
+def diffusivity(motility: ArrayLike, spacing: float) -> Array:
     """A lone cell's diffusivity D = Pm Δ²/4 (µm²/h), from its motility Pm (per hour) and the spacing Δ (µm)."""
     return np.asarray(motility, float) * spacing**2 / 4
 
 
-def rate_table(model: str, motility: ArrayLike, adhesion: ArrayLike, proliferation: ArrayLike) -> NDArray[np.float64]:
+def rate_table(model: str, motility: ArrayLike, adhesion: ArrayLike, proliferation: ArrayLike) -> Array:
     """Rates per hour, shape (draws, 5): of hop attempts with 0 to 3 occupied neighbours, then of division attempts.
 
     An attempt aims at one of the four neighbouring sites, at random, and succeeds if that site is empty.

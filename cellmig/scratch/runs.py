@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 from .assay import Assay
 from .statistics import STATISTICS, check_statistics, in_turn, tally
@@ -57,7 +58,7 @@ def check_alike(assay: Assay) -> None:
         raise InputError("Statistics are averaged over wells, which needs the same columns and intervals in each.")
 
 
-def summarise(runs: Runs, statistics: str | Sequence[str]) -> NDArray[np.float64]:
+def summarise(runs: Runs, statistics: str | Sequence[str]) -> Array:
     """The named statistics, averaged over replicates, laid out as one row of `simulate_summaries`."""
     names = check_statistics(statistics)
     check_alike(runs.assay)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..arrays import Array
 from ..batches import Seed, Workers, run_batches
 from ..errors import InputError
 from . import block_kernel, event_kernel
@@ -65,7 +66,7 @@ def simulate_summaries(
     statistics: Sequence[str],
     seed: Seed = None,
     workers: Workers = None,
-) -> NDArray[np.float64]:
+) -> Array:
     """Simulate the whole assay once for each draw of the parameters, and return statistics averaged over its wells.
 
     The parameters are those of `simulate`, as numbers or as arrays of one length. `statistics` names any of
@@ -88,7 +89,7 @@ def simulate_summaries(
 
 def sum_over_wells(
     assay: Assay,
-    rates: NDArray[np.float64],
+    rates: Array,
     statistics: Sequence[str],
     measures: Sequence[Measure],
     *,
@@ -96,7 +97,7 @@ def sum_over_wells(
     workers: Workers,
     wobble: float = 0.0,
     by_events: bool = False,
-) -> NDArray[np.float64]:
+) -> Array:
     """Run each well for each row of the rate table, measure it, and add up the wells. Shape (draws, values).
 
     `measures` has one function per well, which may use the tallies of `statistics`. `wobble` is the relative
@@ -125,7 +126,7 @@ def sum_over_wells(
     return totals
 
 
-def seconds_per_block(assay: Assay, rates: NDArray[np.float64]) -> float:
+def seconds_per_block(assay: Assay, rates: Array) -> float:
     """Roughly how long one core takes over the whole assay for a block of these rates."""
     return sum(_block_seconds(well, rates) for well in assay.wells)
 
@@ -146,7 +147,7 @@ class _WellJob:
     measure: Measure
 
 
-def _blocks(rates: NDArray[np.float64]) -> list[NDArray[np.intp]]:
+def _blocks(rates: Array) -> list[NDArray[np.intp]]:
     """Draws in blocks, the dearest first. A block costs as much as its fastest run, so like hop rates go together.
 
     The bins are coarse, since a full sort would give each narrow range of motility a shared error of its own.
@@ -156,11 +157,11 @@ def _blocks(rates: NDArray[np.float64]) -> list[NDArray[np.intp]]:
     return [order[first : first + LANES] for first in range(0, len(order), LANES)]
 
 
-def _event_seconds(well: Well, rates: NDArray[np.float64]) -> float:
+def _event_seconds(well: Well, rates: Array) -> float:
     return event_kernel.attempts(well, rates) * event_kernel.SECONDS_PER_ATTEMPT + len(rates) * 2e-4
 
 
-def _block_seconds(well: Well, rates: NDArray[np.float64]) -> float:
+def _block_seconds(well: Well, rates: Array) -> float:
     counting = 5 * well.start.size * len(well.times)
     return (block_kernel.ticks(well, rates) + counting) * block_kernel.SECONDS_PER_TICK + 3e-4
 
@@ -170,16 +171,16 @@ def _check_values(count: int, remedy: str) -> None:
         raise InputError(f"The result would hold {count:,} numbers, and the limit is {MAX_VALUES:,}. {remedy}")
 
 
-def _run_well(rates: NDArray[np.float64], item: tuple[Well, int], rng: np.random.Generator) -> NDArray[np.int32]:
+def _run_well(rates: Array, item: tuple[Well, int], rng: np.random.Generator) -> NDArray[np.int32]:
     return event_kernel.run_events(item[0], rates, item[1], rng)
 
 
 def _run_batch(
     statistics: Sequence[str],
     wobble: float,
-    batch: tuple[NDArray[np.float64], list[_WellJob], bool],
+    batch: tuple[Array, list[_WellJob], bool],
     rng: np.random.Generator,
-) -> NDArray[np.float64]:
+) -> Array:
     rates, jobs, by_events = batch
 
     def measured(job: _WellJob) -> NDArray[np.floating]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import InputError
 
 
@@ -40,17 +41,17 @@ def miscounted(tallies: Tallies, wobble: float, rng: np.random.Generator) -> Tal
     return tallies._replace(counts=tallies.counts * found, pairs=tallies.pairs * found**2)
 
 
-def displacement(tallies: Tallies) -> NDArray[np.float64]:
+def displacement(tallies: Tallies) -> Array:
     """Mean distance in columns from the start, over the cells present at both times; 0 if there are none."""
     return (tallies.travel / np.maximum(tallies.travellers, 1))[:, None]
 
 
-def density(tallies: Tallies) -> NDArray[np.float64]:
+def density(tallies: Tallies) -> Array:
     """The share of each column that cells fill."""
     return tallies.counts / tallies.rows
 
 
-def pcf(tallies: Tallies) -> NDArray[np.float64]:
+def pcf(tallies: Tallies) -> Array:
     """Pairs of cells 1, 2, ... columns apart, over the number expected of as many cells placed at random."""
     counts = tallies.counts.astype(float)
     columns = counts.shape[1]
@@ -63,7 +64,7 @@ def pcf(tallies: Tallies) -> NDArray[np.float64]:
     return pairs
 
 
-def contacts(tallies: Tallies) -> NDArray[np.float64]:
+def contacts(tallies: Tallies) -> Array:
     """Touching pairs within each column and with the next, per row, beyond what its counts alone would give."""
     counts, rows = tallies.counts.astype(float), tallies.rows
     expected = counts * (counts - 1) / (rows - 1)
@@ -72,7 +73,7 @@ def contacts(tallies: Tallies) -> NDArray[np.float64]:
 
 
 # Each returns an array of shape (time, value, run).
-STATISTICS: dict[str, Callable[[Tallies], NDArray[np.float64]]] = {
+STATISTICS: dict[str, Callable[[Tallies], Array]] = {
     "displacement": displacement,
     "density": density,
     "pcf": pcf,
@@ -88,6 +89,6 @@ def check_statistics(names: str | Sequence[str]) -> tuple[str, ...]:
     return chosen
 
 
-def in_turn(names: Sequence[str], tallies: Tallies) -> NDArray[np.float64]:
+def in_turn(names: Sequence[str], tallies: Tallies) -> Array:
     """Each named statistic in turn, time by time, shape (values, run)."""
     return np.concatenate([STATISTICS[name](tallies).reshape(-1, tallies.counts.shape[-1]) for name in names])

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import special, stats
 
+from ..arrays import Array
 from ..inference.evidence import Evidence
 from .laws import LAWS
-from .live import Array
 
 RESIDUAL_LEVEL = 0.01
 _FAULTS = (

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, stats
 
+from ..arrays import Array
 from ..errors import InputError
-from .live import Array
 
 MOST_SPHEROIDS = 5000
 MOST_READINGS = 5000  # of one spheroid

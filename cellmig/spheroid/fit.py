@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..arrays import Array, interval
 from ..batches import Workers, choose_seed, run_batches, serial_linear_algebra
 from ..errors import InputError
 from ..inference.evidence import Evidence, estimate_evidence
 from ..inference.groups import check_control, compare_groups
 from ..inference.odds import evidence_category, model_probabilities
 from ..inference.priors import Prior
-from ..result import interval
 from . import checks, wording
 from .curves import Curve, shrinkage, split_curves
 from .laws import LAWS, check_law, final_radius, growth_rate, law_live_fraction
-from .live import Array
 from .model import GrowthModel, check_settings
 from .result import SpheroidFit
 

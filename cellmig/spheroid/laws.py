@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import Array
 from ..errors import InputError
-from .live import Array, approximate_live_fraction, final_live_fraction, live_fraction, variable_depth
+from .live import approximate_live_fraction, final_live_fraction, live_fraction, variable_depth
 from .solver import solve
 
 Parameters = Mapping[str, ArrayLike]

@@ -6,9 +6,10 @@ Equation numbers are those of the supplement to Milotti et al. (2012).
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[np.float64]
+from ..arrays import Array
+
 SERIES_BELOW = 0.5  # r/λ under which the closed form loses more than two digits
 SERIES = np.array([6 * (-1) ** n / math.factorial(n + 3) for n in range(13)])
 

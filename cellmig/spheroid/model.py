@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from ..arrays import Array
 from ..errors import InputError
 from ..inference.priors import Prior
 from .laws import LAWS, check_law, radii
-from .live import Array, approximate_live_fraction, variable_depth
+from .live import approximate_live_fraction, variable_depth
 from .noise import RESOLUTION, SCALES, log_density, transition
 
 ERRORS = ("correlated", "independent")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..compilation import compiled
-from .live import Array
 
 RESOLUTION = 0.05  # µm. No reading is finer; without this floor a perfectly smooth curve has unbounded evidence
 _VOLUME = 4 / 3 * np.pi / 1e6

@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..arrays import LEVELS, Array
 from ..errors import InputError
 from ..result import Result
 from . import wording
 from .laws import LAWS, law_live_fraction
-from .live import Array
 from .model import GrowthModel
-
-_LEVELS = {"q05": 0.05, "median": 0.5, "q95": 0.95}
 
 
 class SpheroidFit(Result):
@@ -103,8 +101,8 @@ class SpheroidFit(Result):
                 for quantity in filter(quantities.__contains__, wording.COMPARED):
                     name = quantity.replace("end_radius", f"radius_on_day_{self.settings['end_day']:g}")
                     place = {"spheroid": f"({title})", "group": group, "quantity": name, "unit": labels[quantity][1]}
-                    group_rows.append(place | {level: quantities[quantity][level] for level in _LEVELS})
-        table = pd.DataFrame(group_rows + rows).astype(dict.fromkeys(_LEVELS, float))
+                    group_rows.append(place | {level: quantities[quantity][level] for level in LEVELS})
+        table = pd.DataFrame(group_rows + rows).astype(dict.fromkeys(LEVELS, float))
         return table if "groups" in self.settings else table.drop(columns="group")
 
     def verdict(self) -> list[str]:
@@ -127,6 +125,4 @@ class SpheroidFit(Result):
 
 
 def _bands(draws: Array, days: Array) -> pd.DataFrame:
-    return pd.DataFrame(
-        np.quantile(draws, list(_LEVELS.values()), axis=0).T, pd.Index(days, name="time"), list(_LEVELS)
-    )
+    return pd.DataFrame(np.quantile(draws, list(LEVELS.values()), axis=0).T, pd.Index(days, name="time"), list(LEVELS))

@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
+from ..arrays import Array
 from ..compilation import compiled, helper
-from .live import SERIES, SERIES_BELOW, Array
+from .live import SERIES, SERIES_BELOW
 
 TOLERANCE = 2e-7  # relative error of one step
 _LANES = 32

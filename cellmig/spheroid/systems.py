@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .live import Array, live_fraction
+from ..arrays import Array
+from .live import live_fraction
 
 System = Callable[[float, Sequence[float]], list[float]]
 

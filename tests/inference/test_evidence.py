@@ -30,6 +30,11 @@ def test_the_stated_error_is_the_true_one():
     assert sum(((run.thermodynamic - exact()) / run.error) ** 2 for run in runs) > high
 
 
+def test_a_smaller_error_can_be_asked_for():
+    found = estimate_evidence(regression, NORMAL, target_error=0.001, seed=1)
+    assert found.error < 0.0015 and found.value == pytest.approx(exact(), abs=4 * found.error)
+
+
 def test_draws_and_other_priors_match_the_conjugate_answer():
     found = estimate_evidence(regression, NORMAL, widened="abc", seed=1)
     covariance = np.linalg.inv(np.eye(3) + DESIGN.T @ DESIGN / 0.09)

@@ -49,7 +49,13 @@ def test_logarithmic_quantities_give_ratios():
     assert compared["differences"]["treated"]["q"]["ratio"]["median"] == pytest.approx(0.5)
     assert compared["groups"]["control"]["q"]["median"] == pytest.approx(stats.gmean([90, 100, 110]))
     [sentence] = describe_differences(compared["differences"], "control", {"q": ("size", "µm")})
-    assert "size is 0.5 times the control's" in sentence and "a clear difference" in sentence
+    assert sentence.startswith("Group treated clearly differs") and "size is 0.5 times the control's" in sentence
+
+
+def test_no_difference_is_claimed_without_one():
+    for treated, lead in (([0.9, 1.2, 1], "shows no clear difference"), ([50], "cannot be compared")):
+        compared = difference([1, 1.1, 0.9], treated)
+        assert lead in describe_differences(compared["differences"], "control", {"q": ("size", "µm")})[0]
 
 
 def test_one_unit_is_never_a_difference():

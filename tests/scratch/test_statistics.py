@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from cellmig import Assay, InputError, Runs, simulate, simulate_summaries, statistic, summarise
+from cellmig import Assay, InputError, Runs, plots, simulate, simulate_summaries, statistic, summarise
 from cellmig.scratch.assay import Well
 
 FIRST = [[1, 2, 0, 0], [3, 0, 0, 0], [0, 0, 0, 4]]
@@ -112,3 +112,10 @@ def test_impossible_assays_are_refused(sizes, message):
 def test_a_result_too_large_for_memory_is_refused():
     with pytest.raises(InputError, match="numbers, and the limit"):
         simulate(Assay.ideal(rows=10000, replicates=1000), model="A", motility=0, adhesion=0)
+
+
+def test_the_plotted_profile_of_still_cells_is_their_start():
+    assay = Assay.ideal(columns=30, rows=5, times=[1])
+    runs = simulate(assay, model="B", motility=0, adhesion=0, seed=1)
+    (line,) = plots.density_profiles({"still": runs}, time=1).axes[0].lines
+    np.testing.assert_allclose(line.get_xydata().T, [np.arange(13, 780, 26), [1] * 3 + [0] * 24 + [1] * 3])
