@@ -28,6 +28,7 @@ test-install: $(READY)
 # Long statistical checks: about an hour on two cores.
 validate: $(READY)
 	set -e; for check in validation/*.py; do echo "$$check"; $(BIN)/python "$$check"; done
+	$(BIN)/python validation/spheroid_evidence.py --uniform
 
 # Every operation, then the peers: about an hour on two idle cores.
 bench: $(READY)

@@ -45,8 +45,8 @@ def on_unit_cube(model):
 
     def log_integrand(cube):
         offsets = special.ndtri(np.atleast_2d(cube))
-        scores, _, log_likelihood = target.weigh(offsets)
-        return log_likelihood + (offsets**2 - scores**2).sum(axis=1) / 2
+        _, log_prior, log_likelihood = target.weigh(offsets)
+        return log_likelihood + log_prior + (offsets**2 + np.log(2 * np.pi)).sum(axis=1) / 2
 
     return log_integrand
 

@@ -1,6 +1,7 @@
 """On real curves: is the evidence's stated error true, and does reweighting give the evidence under other priors?
 
-Needs the public data, and about five minutes of one core.
+With `--uniform`, the priors are wide and uniform, as users often make them. Needs the public data, and about five
+minutes of one core.
 """
 
 import sys
@@ -16,6 +17,10 @@ from cellmig.spheroid import LAWS, GrowthModel
 
 SEEDS = 12
 COMPARED = ("gompertz", "constant", "variable")
+TOPS = {"alpha_g": 3, "beta_g": 1, "alpha": 3, "delta": 3, "lambda": 1000, "lambda0": 500, "lambda1": 2000, "zeta": 500}
+UNIFORM = (
+    {name: stats.uniform(0, top) for name, top in (TOPS | {"sigma": 100}).items()} if "--uniform" in sys.argv else {}
+)
 
 
 def real_curves():
@@ -49,7 +54,7 @@ def reweighting_gap(model, found):
 rows = []
 for curve, times, radii in real_curves():
     for law in COMPARED:
-        model, start = GrowthModel(law, times, radii), time.process_time()
+        model, start = GrowthModel(law, times, radii, priors=UNIFORM), time.process_time()
         runs = [evidence(model, seed) for seed in range(SEEDS)]
         rows.append(
             {
@@ -61,7 +66,7 @@ for curve, times, radii in real_curves():
                 "stated": np.sqrt(np.mean([run.error**2 for run in runs])),
                 "thermodynamic gap": np.sqrt(np.mean([(run.thermodynamic - run.value) ** 2 for run in runs])),
                 "doubts": sum(run.doubt is not None for run in runs),
-                "reweighting gap": reweighting_gap(model, runs[0]),
+                "reweighting gap": 0 if UNIFORM else reweighting_gap(model, runs[0]),
             }
         )
 table = pd.DataFrame(rows)

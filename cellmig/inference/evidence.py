@@ -73,7 +73,7 @@ def estimate_evidence(
     *,
     target_error: float = 0.02,
     widened: Collection[str] = (),
-    ridge: Ridge = np.zeros_like,
+    ridge: Ridge | None = None,
     seed: Seed = None,
 ) -> Evidence:
     """Estimate ln Z to about `target_error`. If that fails, try again with more effort, then say so in `doubt`.
@@ -82,8 +82,9 @@ def estimate_evidence(
     and NaN raises. The draws also cover the posterior under priors twice as wide for the parameters in `widened`,
     which `Evidence.under_prior` needs if it is to stretch them.
 
-    If the posterior is known to hug a curved surface, `ridge` speeds the work. It maps standard-normal scores to an
-    array of their shape: for some columns, the score that the other columns call for; for those others, 0.
+    If the parameters are positive and the posterior is thin, give a `ridge`. It maps their logarithms to an array of
+    that shape. For some columns this holds the logarithm that the other columns call for, up to a constant, and for
+    those others 0. Where the logarithms lie along a straight line, `numpy.zeros_like` will do.
     """
     rng, target = generator(seed), Target(log_likelihood, prior, ridge)
     wide = np.isin(prior.names, list(widened))
@@ -111,20 +112,20 @@ def _importance_sample(
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Fit a proposal to the particles, refit it to its own weighted draws, then draw the sample that counts."""
-    points, worth, batch = target.offsets(particles), np.full(len(particles), 0.25), _BATCH * effort
+    points, worth, batch = target.coordinates(particles), np.full(len(particles), 0.25), _BATCH * effort
     proposal = Mixture.fit(points, worth, 16 + 8 * effort, rng)
     draws, most = batch, 10 * batch * max(1, (0.02 / target_error) ** 2)
     for round_number in range(_LEARNING_ROUNDS + 3):
-        offsets = proposal.sample(draws, rng)
-        scores, log_prior, log_likelihood = target.weigh(offsets)
-        log_weights = log_likelihood + log_prior - proposal.log_density(offsets)
+        drawn = proposal.sample(draws, rng)
+        scores, log_prior, log_likelihood = target.weigh(drawn)
+        log_weights = log_likelihood + log_prior - proposal.log_density(drawn)
         error = _summarise(log_weights)[1]
         if draws > batch and error < 1.5 * target_error:
             break
         # Each round counts for what it is worth, so that a poor one cannot undo the others.
         weights = _tamed(log_weights)
         blend = 0.75 * weights + 0.25 * _tamed(log_weights + 3 / 8 * (scores[:, wide] ** 2).sum(axis=1))
-        points, worth = np.concatenate([points, offsets]), np.concatenate([worth, blend * effective_size(blend)])
+        points, worth = np.concatenate([points, drawn]), np.concatenate([worth, blend * effective_size(blend)])
         chosen, counts = np.unique(resample(worth, 2 * batch, rng), return_counts=True)
         proposal = proposal.refit(points[chosen], counts.astype(float), steps=3)
         if draws > batch or round_number + 1 >= _LEARNING_ROUNDS or effective_size(weights) > 0.35 * draws:

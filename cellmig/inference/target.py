@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..arrays import Array
 from ..errors import InputError
@@ -12,10 +14,11 @@ from .priors import Prior
 
 LogLikelihood = Callable[[Array], Array]
 Ridge = Callable[[Array], Array]
+_NARROW = 0.5  # a prior with less spread than this, in the logarithm, leaves little of a ridge to follow
 
 
 class Weighed(NamedTuple):
-    """Points in the prior's standard-normal coordinates, with the log of the prior's density and of the likelihood."""
+    """Points as the prior's standard-normal scores, the log density of their coordinates under it, and ln L."""
 
     scores: Array
     log_prior: Array
@@ -24,24 +27,29 @@ class Weighed(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
-    """Samplers move in offsets from a curved `ridge`, where a few components of a mixture do the work of hundreds.
+    """Samplers move in the prior's standard-normal scores or, given a `ridge`, in the logarithms' offsets from it.
 
-    `ridge(scores)` gives, for some coordinates, where the posterior peaks given the others, and 0 for those others.
-    The offsets then keep volumes, so a poor guess at the ridge costs time and never accuracy.
+    There a few components of a mixture do the work of hundreds. The offsets keep volumes, so a poor guess at the
+    ridge costs time and never accuracy. Scores would not serve: any prior but a log-normal bends the ridge again.
     """
 
     log_likelihood: LogLikelihood
     prior: Prior
-    ridge: Ridge
+    ridge: Ridge | None
 
-    def offsets(self, scores: Array) -> Array:
-        """The offsets of standard-normal scores."""
-        return scores - self.ridge(scores)
+    def coordinates(self, scores: Array) -> Array:
+        """The coordinates of standard-normal scores."""
+        if self.ridge is None:
+            return scores
+        logs = np.log(np.maximum(self.prior.from_normal(scores), 1e-300))
+        return (logs - self._centre) / self._spread - self._bend(self.ridge, logs)
 
-    def weigh(self, offsets: Array) -> Weighed:
+    def weigh(self, coordinates: Array) -> Weighed:
         """It raises on a likelihood of NaN, which a sampler would silently reject."""
-        scores = offsets + self.ridge(offsets)
-        parameters = self.prior.from_normal(scores)
+        if self.ridge is None:
+            parameters, scores, log_prior = self.prior.from_normal(coordinates), coordinates, _log_normal(coordinates)
+        else:
+            parameters, scores, log_prior = self._along(self.ridge, coordinates)
         values = np.asarray(self.log_likelihood(parameters), float)
         if values.shape != (len(scores),):
             raise InputError(
@@ -51,5 +59,42 @@ class Target:
             row = np.argmin(values < np.inf)
             kind = "NaN" if np.isnan(values[row]) else "infinite"
             raise InputError(f"The log-likelihood is {kind} at {self.prior.label(parameters[row])}.")
-        log_prior = -(np.einsum("ij,ij->i", scores, scores) + scores.shape[1] * np.log(2 * np.pi)) / 2
-        return Weighed(scores, log_prior, values)
+        return Weighed(scores.copy(), log_prior.sum(axis=1), values)
+
+    def _along(self, ridge: Ridge, offsets: Array) -> tuple[Array, Array, Array]:
+        scores = offsets + self._bend(ridge, self._logs(offsets))
+        parameters, log_prior = np.exp(self._logs(scores)), _log_normal(scores)
+        for column, each in self._not_log_normal.items():
+            logs = self._centre[column] + self._spread[column] * scores[:, column]
+            usable = logs.clip(-700, 100)  # a prior piled up at 0 has mass far below what the likelihood is given
+            density = each.logpdf(np.exp(usable)) + usable + np.log(self._spread[column])
+            log_prior[:, column] = np.where(logs == usable, density, -np.inf)
+            scores[:, column] = special.ndtri(each.cdf(np.exp(usable))).clip(-8, 8)
+            parameters[:, column] = parameters[:, column].clip(*each.support())  # the likelihood may not hold beyond
+        return parameters, scores, log_prior
+
+    def _logs(self, standard: Array) -> Array:
+        return self._centre + (self._spread * standard).clip(-50, 50)
+
+    def _bend(self, ridge: Ridge, logs: Array) -> Array:
+        return ridge(logs) / np.maximum(self._spread, _NARROW)
+
+    @cached_property
+    def _centre(self) -> Array:
+        if negative := [name for name, each in self.prior.distributions.items() if each.support()[0] < 0]:
+            raise InputError(f"A ridge needs positive parameters, but the prior of {negative[0]} allows negative ones.")
+        return np.log(self.prior.from_normal(np.zeros(len(self.prior.names))))
+
+    @cached_property
+    def _spread(self) -> Array:
+        return np.ptp(np.log(self.prior.from_normal(np.outer([-0.5, 0.5], np.ones(len(self._centre))))), axis=0)
+
+    @cached_property
+    def _not_log_normal(self) -> dict[int, Any]:
+        """A log-normal's standardised logarithm is its score already."""
+        priors = enumerate(self.prior.distributions.values())
+        return {column: each for column, each in priors if each.dist.name != "lognorm" or each.support()[0] != 0}
+
+
+def _log_normal(scores: Array) -> Array:
+    return -(scores * scores + np.log(2 * np.pi)) / 2

@@ -66,7 +66,7 @@ def tempered_smc(
     particles: int = 1000,
     steps: int = 40,
     power: float = 4,
-    ridge: Ridge = np.zeros_like,
+    ridge: Ridge | None = None,
     seed: Seed = None,
 ) -> Tempering:
     """Carry particles through prior × L^β for β = (i/N)^c. At each, reweight, resample, then move.
@@ -74,8 +74,8 @@ def tempered_smc(
     N is `steps`, and c is `power`. `log_likelihood` and `ridge` are as in `estimate_evidence`.
     """
     rng, target = generator(seed), Target(log_likelihood, prior, ridge)
-    offsets = target.offsets(rng.standard_normal((particles, len(prior.names))))
-    state = target.weigh(offsets)
+    points = target.coordinates(rng.standard_normal((particles, len(prior.names))))
+    state = target.weigh(points)
     if np.isinf(state.log_likelihood).all():
         raise InputError(f"The data are impossible under all of {particles} draws from the prior. Change the prior.")
     schedule = np.linspace(0, 1, steps + 1) ** power
@@ -86,8 +86,8 @@ def tempered_smc(
         now, values = temperatures[-1], state.log_likelihood
         temperatures.append(_next_temperature(values, now, schedule[np.searchsorted(schedule, now, side="right")]))
         chosen = resample(_weights(values, temperatures[-1] - now), particles, rng)
-        offsets, state = offsets[chosen], Weighed(*(each[chosen] for each in state))
-        _move(target, offsets, state, temperatures[-1], rng)
+        points, state = points[chosen], Weighed(*(each[chosen] for each in state))
+        _move(target, points, state, temperatures[-1], rng)
         history.append(state.log_likelihood)
     return Tempering(np.array(temperatures), np.isin(temperatures, schedule), power, np.array(history), state.scores)
 
@@ -108,15 +108,15 @@ def _next_temperature(values: Array, now: float, goal: float) -> float:
     return goal
 
 
-def _move(target: Target, offsets: Array, state: Weighed, temperature: float, rng: np.random.Generator) -> None:
+def _move(target: Target, points: Array, state: Weighed, temperature: float, rng: np.random.Generator) -> None:
     """Metropolis–Hastings, in place, until most particles have jumped. Jumps cross modes; short steps explore."""
-    count, dimensions = offsets.shape
+    count, dimensions = points.shape
 
     def offer(trial: Array, log_ratio: Array | float) -> NDArray[np.intp]:
         found = target.weigh(trial)
         gain = temperature * (found.log_likelihood - state.log_likelihood) + found.log_prior - state.log_prior
         accepted = np.flatnonzero(gain + log_ratio > -rng.standard_exponential(count))
-        for old, new in zip((offsets, *state), (trial, *found), strict=True):
+        for old, new in zip((points, *state), (trial, *found), strict=True):
             old[accepted] = new[accepted]
         return accepted
 
@@ -129,17 +129,17 @@ def _move(target: Target, offsets: Array, state: Weighed, temperature: float, rn
         # The likeliest particles weigh most: they sit in the narrow places that the next temperature will favour.
         weights = np.empty(count)
         weights[np.argsort(-state.log_likelihood)] = 1 / (np.arange(count) / count + 0.1)
-        trial, log_ratio = np.empty_like(offsets), np.empty(count)
+        trial, log_ratio = np.empty_like(points), np.empty(count)
         for side, (half, other) in enumerate((halves, halves[::-1])):
             mixtures[side] = mixture = (
-                mixtures[side].refit(offsets[other], weights[other], steps=2)
+                mixtures[side].refit(points[other], weights[other], steps=2)
                 if side in mixtures
-                else Mixture.fit(offsets[other], weights[other], components, rng)
+                else Mixture.fit(points[other], weights[other], components, rng)
             )
-            trial[half] = mixture.sample(len(offsets[half]), rng)
-            log_ratio[half] = mixture.log_density(offsets[half]) - mixture.log_density(trial[half])
+            trial[half] = mixture.sample(len(points[half]), rng)
+            log_ratio[half] = mixture.log_density(points[half]) - mixture.log_density(trial[half])
         jumped[offer(trial, log_ratio)] = True
         lengths = 2.38 / np.sqrt(2 * dimensions) * 10 ** rng.uniform(-1, 0, (count, 1))
-        offer(offsets + lengths * (offsets[rng.permutation(count)] - offsets[rng.permutation(count)]), 0.0)
+        offer(points + lengths * (points[rng.permutation(count)] - points[rng.permutation(count)]), 0.0)
         if jumped.mean() > 0.6:
             return

@@ -84,20 +84,20 @@ class GrowthModel:
             values.append(log_density(observed, curves, kinds, memory, 1 / spread) - np.log(spread) @ counts)
         return np.concatenate(values) + np.log(scale.slope(self.radii)).sum()
 
-    def ridge(self, scores: Array) -> Array:
-        """Roughly the scores of α and δ that fit the data, given λ's. It guides the samplers, and biases nothing.
+    def ridge(self, logs: Array) -> Array:
+        """Roughly the ln α and ln δ that fit the data, given the logarithms of λ's. It only guides the samplers.
 
         Whatever λ is, a curve that fits grows at a set rate when half grown, and levels off near the largest radius.
         """
-        offsets = np.zeros_like(scores)
+        offsets = np.zeros_like(logs)
         if self.law == "variable":  # the others' ridges are straight
             large = self.radii.max()
             sizes = np.array([[min(np.sqrt(self.radii[0] * large), 0.8 * large)], [large]])
-            lambda0, lambda1, zeta = self._depth_prior.from_normal(scores[:, 3:6]).T
+            lambda0, lambda1, zeta = np.exp(logs[:, 3:6]).T
             depths = variable_depth(sizes, lambda0=lambda0, lambda1=lambda1, zeta=zeta)
             early, late = approximate_live_fraction(sizes, depth=depths).clip(1e-9, 1 - 1e-9)
             turnover = 1 / np.maximum(early - late, 1e-9)  # α + δ, over that rate
-            offsets[:, 1:3] = np.log([turnover * (1 - late), turnover * late]).T / self._log_spreads
+            offsets[:, 1:3] = np.log([turnover * (1 - late), turnover * late]).T
         return offsets
 
     def innovations(self, parameters: Array) -> Array:
@@ -134,16 +134,6 @@ class GrowthModel:
         gaps = np.diff(self.times, prepend=-np.inf) if self.errors == "correlated" else np.full(len(self.times), np.inf)
         distinct, kinds, counts = np.unique(gaps.astype(np.float32), return_inverse=True, return_counts=True)
         return distinct.astype(float), kinds.astype(np.uint32), counts.astype(float)
-
-    @cached_property
-    def _depth_prior(self) -> Prior:
-        return Prior({name: self.prior.distributions[name] for name in ("lambda0", "lambda1", "zeta")})
-
-    @cached_property
-    def _log_spreads(self) -> Array:
-        """How far ln α and ln δ move for a unit of score. A narrow prior leaves no ridge to follow."""
-        low, high = np.log(self.prior.from_normal(np.outer([-0.5, 0.5], np.ones(len(self.prior.names)))))
-        return np.maximum((high - low)[1:3], 0.5)
 
     def _errors(self, parameters: Array) -> Array:
         of_radius = SCALES[self.scale].of_radius

@@ -46,9 +46,26 @@ def test_draws_and_other_priors_match_the_conjugate_answer():
     assert changed == pytest.approx(exact((-1, 0, 0), (1, 2, 0.5)), abs=0.03)
 
 
-def test_a_wrong_ridge_costs_no_accuracy():
-    found = estimate_evidence(regression, NORMAL, ridge=lambda z: np.sin(3 * z[:, 1:2]) * [1, 0, 0], seed=1)
-    assert found.value == pytest.approx(exact(), abs=4 * found.error)
+@pytest.mark.parametrize("guess", [lambda b: b, np.zeros_like, lambda b: np.sin(3 * b)], ids=["right", "flat", "wrong"])
+@pytest.mark.parametrize("prior", [stats.uniform(0, 3), stats.lognorm(0.7, 0.2), stats.lognorm(2), stats.gamma(0.3)])
+def test_no_ridge_costs_accuracy_under_any_prior(prior, guess):
+    def ratio_of_two(parameters):
+        return stats.norm.logpdf(np.log(parameters[:, 0] / parameters[:, 1]), np.log(2), 0.05)
+
+    # The likelihood is the density of ln(a/b), so Z is the mean of ln a's density at ln b plus a normal shift.
+    b, shifts = prior.ppf((np.arange(20_000) + 0.5) / 20_000), stats.norm.ppf((np.arange(100) + 0.5) / 100)
+    a = 2 * np.outer(b, np.exp(0.05 * shifts))
+    weights = (a * prior.pdf(a)).mean(axis=1)
+    found = estimate_evidence(
+        ratio_of_two, Prior(dict.fromkeys("ab", prior)), ridge=lambda logs: guess(logs[:, 1:]) * [1, 0], seed=1
+    )
+    assert found.value == pytest.approx(np.log(weights.mean()), abs=4 * found.error)
+    assert found.sample(4000, 1)[:, 1].mean() == pytest.approx(np.average(b, weights=weights), rel=0.15)
+
+
+def test_a_ridge_needs_positive_parameters():
+    with pytest.raises(InputError, match="prior of a allows negative"):
+        estimate_evidence(regression, NORMAL, ridge=np.zeros_like)
 
 
 def test_all_three_integrals_work_under_a_tame_prior():

@@ -41,7 +41,7 @@ def test_likelihood_is_finite_far_into_the_tails(law, scale):
     model = GrowthModel(law, TIMES, RADII, scale=scale)
     scores = 6 * np.random.default_rng(1).standard_t(6, (3000, len(model.prior.names)))
     assert np.isfinite(model.log_likelihood(model.prior.from_normal(scores))).all()
-    assert np.isfinite(model.ridge(scores)).all()
+    assert np.isfinite(model.ridge(np.log(model.prior.from_normal(scores)))).all()
 
 
 def test_replicates_and_forecasts_have_the_errors_law():
@@ -58,9 +58,9 @@ def test_replicates_and_forecasts_have_the_errors_law():
 
 def test_the_ridge_leaves_alone_the_columns_that_it_reads():
     model = GrowthModel("variable", TIMES, RADII)
-    scores = np.random.default_rng(1).standard_normal((50, 8))
-    assert model.ridge(scores).any()
-    np.testing.assert_array_equal(model.ridge(scores + model.ridge(scores)), model.ridge(scores))
+    logs = np.log(model.prior.sample(50, np.random.default_rng(1)))
+    assert model.ridge(logs).any()
+    np.testing.assert_array_equal(model.ridge(logs + model.ridge(logs)), model.ridge(logs))
 
 
 def test_the_residual_check_passes_noise_and_names_each_fault():
