@@ -92,6 +92,7 @@ def main():
     ours = {"default": run_cellmig(runs.positions(), None), "8,000 simulations": run_cellmig(runs.positions(), 8000)}
     for name, outcome in ours.items():
         show(f"cellmig, {name}", *outcome)
+    show("cellmig, as a reference", *run_cellmig(runs.positions(), 300_000))
     narrowest, ratios = np.min([outcome[3] for outcome in ours.values()], axis=0), []
     for peer, simulator in {"the textbook loop": by_textbook, "our simulator": by_cellmig}.items():
         generations = run_pyabc(simulator, features.observed(runs), narrowest)
