@@ -19,7 +19,7 @@ html:
 sphinx:
   extra_extensions: [sphinx_exercise, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
-    quiet: chapters/_extensions
+    tidy: chapters/_extensions
   config:
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true

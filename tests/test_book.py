@@ -66,9 +66,11 @@ def test_the_page_renders_whole(page, address, name):
     page.wait_for_function("[...document.querySelectorAll('.math')].every(each => each.querySelector('mjx-container'))")
     assert page.locator("mjx-merror, .stderr, .traceback, .problematic").count() == 0
     prose = page.evaluate(PROSE)
-    assert not [mark for mark in ("$", "\\", "{eval}", "{ref}", "np.float", "\x1b") if mark in prose]
+    assert not [mark for mark in ("$", "\\", "{eval}", "{ref}", "np.float", "\x1b", "Alias for") if mark in prose]
     for image in page.locator("article .cell_output img:not(.animation img)").all():
         assert " " in image.get_attribute("alt") and image.evaluate("image => image.naturalWidth")
+    edges = page.locator("article img").evaluate_all("all => all.map(each => each.getBoundingClientRect().right)")
+    assert max(edges, default=0) <= 375
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 

@@ -67,7 +67,7 @@ def realisable_assay(rng):
         "chains against rejection by blocks": (paper.simulator(assay, model="B"), 2_000_000),
     }
     for name, (simulator, draws) in references.items():
-        kept = abc_rejection(simulator, prior, observed, draws=draws, tolerance=chains.thresholds, times=3, seed=rng)
+        kept = abc_rejection(simulator, prior, observed, draws=draws, tolerance=chains.tolerance, times=3, seed=rng)
         values = moments(kept.draws, centre)
         error = np.sqrt(by_chain.var(axis=0, ddof=1) / len(by_chain) + values.var(axis=0) / len(values))
         gaps[name] = (by_chain.mean(axis=0) - values.mean(axis=0)) / error

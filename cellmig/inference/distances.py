@@ -64,21 +64,21 @@ def require_variation(values: Array) -> None:
         )
 
 
-def as_thresholds(thresholds: ArrayLike, times: int) -> Array:
-    """One threshold for each time, from one for all or one for each."""
-    values = np.ravel(thresholds).astype(float)
+def as_tolerance(tolerance: ArrayLike, times: int) -> Array:
+    """One tolerance for each time, from one for all or one for each."""
+    values = np.ravel(tolerance).astype(float)
     if values.size not in (1, times) or not ((values >= 0) & (values < np.inf)).all():
         raise InputError(
-            f"Give one threshold, or one for each of the {times} times, finite and none negative; not {values}."
+            f"Give one tolerance, or one for each of the {times} times, finite and none negative; not {values}."
         )
     return np.broadcast_to(values, times)
 
 
-def nothing_meets(thresholds: Array, distances: Array) -> InputError:
-    """The error for thresholds that none of these simulations met, with thresholds that some would."""
-    excess = np.quantile((distances - thresholds).max(axis=1), 0.01, method="higher")
-    given, better = (", ".join(f"{value:.3g}" for value in each) for each in (thresholds, thresholds + excess))
+def nothing_meets(tolerance: Array, distances: Array) -> InputError:
+    """The error for a tolerance that none of these simulations met, with one that some would."""
+    excess = np.quantile((distances - tolerance).max(axis=1), 0.01, method="higher")
+    given, better = (", ".join(f"{value:.3g}" for value in each) for each in (tolerance, tolerance + excess))
     return InputError(
-        f"None of {len(distances):,} simulations came within {given} of the data. Raise the threshold to about "
+        f"None of {len(distances):,} simulations came within {given} of the data. Raise the tolerance to about "
         f"{better}, which 1% of them met. If that is far, check that the model can produce these data."
     )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array
 from ..batches import Seed, generator, progress
 from ..errors import InputError
-from .distances import Simulator, as_thresholds, l1_distances, nothing_meets, require_variation, simulate_checked
+from .distances import Simulator, as_tolerance, l1_distances, nothing_meets, require_variation, simulate_checked
 from .priors import Prior
 
 _REACH = 2.5  # the proposal's half-width, in posterior standard deviations
@@ -23,11 +23,11 @@ _PATIENCE = 20  # a chain is stuck after this many of the waits that the target 
 class Chains:
     """The `states` after every step, repeats included, shape (chains, steps each, parameters).
 
-    `thresholds` has one value for each time, and `ess` (the effective sample size) and `rhat` one for each parameter.
+    `tolerance` has one value for each time, and `ess` (the effective sample size) and `rhat` one for each parameter.
     """
 
     states: Array
-    thresholds: Array
+    tolerance: Array
     acceptance: float
     ess: Array
     rhat: Array
@@ -46,7 +46,7 @@ def abc_mcmc(
     *,
     steps: int = 1_000_000,
     times: int = 1,
-    thresholds: ArrayLike | None = None,
+    tolerance: ArrayLike | None = None,
     acceptance: float = 0.01,
     chains: int = 64,
     seed: Seed = None,
@@ -54,8 +54,8 @@ def abc_mcmc(
     """Take `steps` steps in all, shared between `chains` chains.
 
     The summaries are `times` stretches of equal length. A proposal is accepted only if, in each, the sum of absolute
-    differences from the data is within the threshold. Without `thresholds` (one for all times, or one for each), a
-    threshold is tuned so that the share `acceptance` of the steps move. Proposals are uniform in a box shaped like the
+    differences from the data is within the tolerance. Without `tolerance` (one for all times, or one for each), a
+    tolerance is tuned so that the share `acceptance` of the steps move. Proposals are uniform in a box shaped like the
     posterior. Tuning also draws the chains' starts from the posterior, so no steps are discarded.
     """
     if not (chains >= 2 and 100 * chains <= steps <= 10**8):
@@ -67,12 +67,12 @@ def abc_mcmc(
     def measure(parameters: Array) -> Array:
         return l1_distances(simulate_checked(simulator, prior, parameters, rng), observed, times=times)
 
-    given = None if thresholds is None else as_thresholds(thresholds, times)
+    given = None if tolerance is None else as_tolerance(tolerance, times)
     with progress("Running chains", steps) as advance:
         walk, population, weights = _tune(measure, prior, given, acceptance, rng)
         starts = rng.choice(population, chains, p=weights)
         states = _run(walk, starts, -(-steps // chains), acceptance, rng, advance)
-    return _diagnose(states, walk.thresholds, prior)
+    return _diagnose(states, walk.tolerance, prior)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class _Walk:
     measure: Callable[[Array], Array]
     prior: Prior
     box: Array  # its columns are the half-edges of the proposal's box
-    thresholds: Array
+    tolerance: Array
 
     def propose(self, states: Array, offsets: Array) -> tuple[Array, Array]:
         """Proposals at `offsets`, from −1 to 1 across the box, and the log of their prior odds against the states."""
@@ -89,7 +89,7 @@ class _Walk:
 
     def distances(self, proposals: Array, wanted: np.ndarray) -> Array:
         """Distances of the `wanted` proposals. The others are not simulated, and count as infinitely far."""
-        distances = np.full((*wanted.shape, self.thresholds.size), np.inf)
+        distances = np.full((*wanted.shape, self.tolerance.size), np.inf)
         if wanted.any():
             distances[wanted] = self.measure(proposals[wanted])
         return distances
@@ -98,9 +98,9 @@ class _Walk:
 def _tune(
     measure: Callable[[Array], Array], prior: Prior, given: Array | None, acceptance: float, rng: np.random.Generator
 ) -> tuple[_Walk, Array, Array]:
-    """A walk with its box and thresholds set, and weighted draws from its posterior, by population Monte Carlo.
+    """A walk with its box and tolerance set, and weighted draws from its posterior, by population Monte Carlo.
 
-    Each round steps away from the last round's draws, and sets the threshold that `acceptance` of those steps meet.
+    Each round steps away from the last round's draws, and sets the tolerance that `acceptance` of those steps meet.
     """
     trials = round(_POPULATION / acceptance)
     proposals = prior.sample(trials, rng)
@@ -173,7 +173,7 @@ def _run(
         allowed = (queue[..., -2] < log_odds) & (taken[:, None] + places < length)
         wanted = allowed & np.isnan(misses) & ((allowed & (misses <= 0)).cumsum(axis=1) == 0)
         wanted &= wanted.T.cumsum().reshape(depth, chains).T <= _DRAWS_PER_CALL  # the soonest steps first
-        misses[wanted] = (walk.distances(proposals, wanted)[wanted] - walk.thresholds).max(axis=1)
+        misses[wanted] = (walk.distances(proposals, wanted)[wanted] - walk.tolerance).max(axis=1)
 
         stops = allowed & ~(misses > 0)  # at an acceptance, or at a step that is still to be simulated
         first = stops.argmax(axis=1)
@@ -194,13 +194,13 @@ def _run(
         if np.median(idle) >= (patience := min(_PATIENCE / acceptance, length)):
             raise InputError(
                 f"The chains are stuck: half have not moved in {patience:,.0f} steps, and only {moves:,} of "
-                f"{taken.sum():,} steps were accepted. Raise the thresholds, or leave them out to have them tuned; "
+                f"{taken.sum():,} steps were accepted. Raise the tolerance, or leave it out to have it tuned; "
                 "if the chains are short, take more steps."
             )
     return states
 
 
-def _diagnose(states: Array, thresholds: Array, prior: Prior) -> Chains:
+def _diagnose(states: Array, tolerance: Array, prior: Prior) -> Chains:
     from arviz_stats.base import array_stats
 
     moved = (np.diff(states, axis=1) != 0).any(axis=2)
@@ -211,10 +211,10 @@ def _diagnose(states: Array, thresholds: Array, prior: Prior) -> Chains:
     ess = array_stats.ess(thinned.reshape(len(thinned), 1, -1), method="mean")
     warnings = [
         f"The chains disagree about {name} (R-hat {disagreement:.2f}, effective sample size {size:.0f}). "
-        "Take more steps, or raise the thresholds or the target acceptance."
+        "Take more steps, or raise the tolerance or the target acceptance."
         for name, size, disagreement in zip(prior.names, ess, rhat, strict=True)
         if not (disagreement <= 1.05 and size >= 200)
     ]
     if frozen := int((~moved.any(axis=1)).sum()):
-        warnings.append(f"{frozen} of {len(states)} chains never moved. Take more steps, or raise the thresholds.")
-    return Chains(states, thresholds, float(moved.mean()), ess, rhat, warnings)
+        warnings.append(f"{frozen} of {len(states)} chains never moved. Take more steps, or raise the tolerance.")
+    return Chains(states, tolerance, float(moved.mean()), ess, rhat, warnings)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array
 from ..batches import Seed, generator, progress
 from ..errors import InputError
-from .distances import Simulator, as_thresholds, l1_distances, nothing_meets, require_variation, simulate_checked
+from .distances import Simulator, as_tolerance, l1_distances, nothing_meets, require_variation, simulate_checked
 from .priors import Prior
 
 _DRAWS_PER_CALL = 16_384  # only distances outlive a call, so memory does not grow with the number of summaries
@@ -41,7 +41,7 @@ def abc_rejection(
     and each must come within the tolerance, which may differ between them.
     """
     _check_rule(draws, keep, tolerance)
-    thresholds = None if tolerance is None else as_thresholds(tolerance, times)
+    limits = None if tolerance is None else as_tolerance(tolerance, times)
     rng = generator(seed)
     parameters = prior.sample(draws, rng)
     distances = np.empty((draws, times))
@@ -53,10 +53,10 @@ def abc_rejection(
             distances[start:stop] = l1_distances(summaries, observed, times=times)
             if start == 0:
                 require_variation(summaries)
-            if thresholds is not None and not any_met:
-                any_met = bool((distances[start:stop] <= thresholds).all(axis=1).any())
+            if limits is not None and not any_met:
+                any_met = bool((distances[start:stop] <= limits).all(axis=1).any())
                 if not any_met and stop >= max(_PATIENCE, draws / 20):  # the rest would yield a handful at best
-                    raise nothing_meets(thresholds, distances[:stop])
+                    raise nothing_meets(limits, distances[:stop])
             advance(stop - start)
     return accept(parameters, distances, keep=keep, tolerance=tolerance)
 
@@ -74,14 +74,14 @@ def accept(
         worst = distances.max(axis=1)
         require_variation(worst)
         kept = np.argsort(worst, kind="stable")[:keep]
-        thresholds = as_thresholds(worst[kept[-1]], times)
+        limits = as_tolerance(worst[kept[-1]], times)
     else:
         require_variation(distances)
-        thresholds = as_thresholds(tolerance, times)
-        kept = np.flatnonzero((distances <= thresholds).all(axis=1))
+        limits = as_tolerance(tolerance, times)
+        kept = np.flatnonzero((distances <= limits).all(axis=1))
         if not kept.size:
-            raise nothing_meets(thresholds, distances)
-    return Accepted(parameters[kept], thresholds, kept.size / len(parameters))
+            raise nothing_meets(limits, distances)
+    return Accepted(parameters[kept], limits, kept.size / len(parameters))
 
 
 def _check_rule(draws: int, keep: int | None, tolerance: ArrayLike | None) -> None:

@@ -84,7 +84,7 @@ def best_fits(fit: SpheroidFit, spheroids: Sequence[str] | None = None) -> Figur
 
 @styled
 def marginals(fit: SpheroidFit, spheroid: str, law: str, *, truth: Mapping[str, float] | None = None) -> Figure:
-    """Each parameter's posterior, with its default prior as a line, and the truth, if known, dashed."""
+    """Each parameter's posterior, with its prior as a line if that is the default, and the truth, if known, dashed."""
     draws, prior = fit.draws(spheroid, law), fit.model(spheroid, law).prior
     rows = 2 if draws.shape[1] > 5 else 1
     figure, grid = panels(rows, -(-draws.shape[1] // rows), height=0.2 + 1.8 * rows)

@@ -25,7 +25,7 @@ ZONES = (
     "at the wound's fronts",
     "behind the fronts",
     "at the field's first edge",
-    "at its far edge",
+    "at the field's far edge",
 )
 _SCALES = (1, 2, 4, 8, 16)  # columns
 _KNOTS = 4  # times

@@ -76,7 +76,7 @@ def simulate_summaries(
     to 512 of them share a clock. For independent runs at one value of the parameters, use `simulate`.
 
     Returns:
-        One row per draw: each statistic in turn, time by time, for the times after the first.
+        One row per draw, with each statistic in turn, time by time, for the times after the first.
     """
     names = check_statistics(statistics)
     check_alike(assay)

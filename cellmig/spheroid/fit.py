@@ -48,13 +48,18 @@ def fit_spheroids(
 ) -> SpheroidFit:
     """Find which growth law each spheroid supports, how strongly, and with what parameters.
 
-    `sizes` has the columns `spheroid`, `time` (days), `radius` (µm) and, optionally, `group`. `laws` may also hold
-    "exact". `errors` is "correlated" or "independent", and Gaussian on the `scale` "radius", "volume" or "log".
-    `priors` maps parameters to frozen `scipy.stats` distributions. Readings before `from_day`, while a spheroid is
-    still forming, are left out. Every other group is compared with the group `control`. `workers` is a number of
-    threads or a Dask client, and never changes the result.
-
     A spheroid that cannot be fitted is reported and the others go on. Only if none can is `InputError` raised.
+
+    Args:
+        sizes: A table from `read_sizes`: `spheroid, time, radius` in days and µm, and optionally `group`.
+        laws: Any of ``"gompertz"``, ``"constant"``, ``"variable"`` and ``"exact"``.
+        errors: ``"correlated"`` or ``"independent"``.
+        scale: ``"radius"``, ``"volume"`` or ``"log"``, whichever has Gaussian errors of a constant size.
+        priors: Frozen `scipy.stats` distributions by name, in place of the defaults.
+        from_day: Leave out earlier readings, while the spheroids are still forming.
+        control: The group that others are compared with.
+        seed: The same seed gives the same result, with any workers. Default: a fresh one, which is recorded.
+        workers: A number of threads (default: one per core), an executor or a Dask client.
     """
     seed, priors, laws = (
         choose_seed(seed),

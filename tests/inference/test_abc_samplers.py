@@ -12,7 +12,7 @@ NORMAL = Prior({"mean": stats.norm(0, 1)})
 FLAT = Prior({"mean": stats.uniform(-10, 20)})
 SQUARE = Prior({"slope": stats.uniform(0, 1), "offset": stats.uniform(0, 1)})
 LINE_DATA = [0.3, 0.5, 0.7]
-LINE_THRESHOLDS = [0.1, 0.15, 0.2]
+LINE_TOLERANCE = [0.1, 0.15, 0.2]
 
 
 def noisy_mean(parameters, rng):
@@ -55,7 +55,7 @@ def test_rejection_recovers_the_conjugate_normal_posterior(rule):
 
 def test_mcmc_recovers_the_conjugate_normal_posterior():
     result = abc_mcmc(noisy_mean, NORMAL, [1.0], seed=1)
-    mean, variance = conjugate_moments(result.thresholds[0])
+    mean, variance = conjugate_moments(result.tolerance[0])
     assert errors_away(result.states.mean(axis=(1, 2)), mean) < 4
     assert errors_away(((result.states - mean) ** 2).mean(axis=(1, 2)), variance) < 4
     assert errors_away(result.states.mean(axis=(1, 2)), 1.0) > 8
@@ -70,16 +70,16 @@ def test_rejection_recovers_the_variance_of_sissons_mixture(tolerance):
 
 
 def test_mcmc_recovers_the_variance_of_sissons_mixture_only_with_its_repeats():
-    states = abc_mcmc(sisson_mixture, FLAT, [0.0], thresholds=0.1, steps=640_000, chains=128, seed=2).states
+    states = abc_mcmc(sisson_mixture, FLAT, [0.0], tolerance=0.1, steps=640_000, chains=128, seed=2).states
     exact = 0.505 + 0.1**2 / 3
     assert errors_away([np.mean(chain**2) for chain in states], exact) < 4
     assert errors_away([np.mean(without_repeats(chain) ** 2) for chain in states], exact) > 6
 
 
-def test_mcmc_equals_rejection_at_the_same_thresholds_only_with_its_repeats():
+def test_mcmc_equals_rejection_at_the_same_tolerance_only_with_its_repeats():
     settings = {"times": 3, "seed": 3}
-    exact = abc_rejection(noisy_line, SQUARE, LINE_DATA, draws=2_000_000, tolerance=LINE_THRESHOLDS, **settings).draws
-    chains = abc_mcmc(noisy_line, SQUARE, LINE_DATA, thresholds=LINE_THRESHOLDS, chains=128, **settings).states
+    exact = abc_rejection(noisy_line, SQUARE, LINE_DATA, draws=2_000_000, tolerance=LINE_TOLERANCE, **settings).draws
+    chains = abc_mcmc(noisy_line, SQUARE, LINE_DATA, tolerance=LINE_TOLERANCE, chains=128, **settings).states
 
     def largest_gap(samples):
         """Between the two samplers' distribution functions, at each parameter's deciles, in standard errors."""
@@ -115,12 +115,12 @@ def test_tuning_finds_a_posterior_that_is_a_speck_in_the_prior():
     assert result.draws.std(axis=0) == pytest.approx(0.5, rel=0.15)
 
 
-def test_a_threshold_of_zero_gives_the_exact_posterior_of_counts():
+def test_a_tolerance_of_zero_gives_the_exact_posterior_of_counts():
     def heads(parameters, rng):
         return rng.binomial(10, parameters)
 
     result = abc_mcmc(heads, Prior({"bias": stats.uniform(0, 1)}), [3], steps=50_000, seed=7)
-    assert result.thresholds == [0]
+    assert result.tolerance == [0]
     assert errors_away(result.states.mean(axis=(1, 2)), stats.beta(4, 8).mean()) < 4
 
 
@@ -133,8 +133,8 @@ def test_distances_are_summed_within_each_time():
 
 
 SAMPLERS = {
-    "rejection": lambda *model, threshold=0.1: abc_rejection(*model, draws=3_000_000, tolerance=threshold, seed=8),
-    "mcmc": lambda *model, threshold=0.1: abc_mcmc(*model, steps=10_000_000, thresholds=threshold, seed=8),
+    "rejection": lambda *model, tolerance=0.1: abc_rejection(*model, draws=3_000_000, tolerance=tolerance, seed=8),
+    "mcmc": lambda *model, tolerance=0.1: abc_mcmc(*model, steps=10_000_000, tolerance=tolerance, seed=8),
 }
 
 
@@ -151,7 +151,7 @@ def counted(simulator):
 @pytest.mark.parametrize(
     ("simulator", "message"),
     [
-        (lambda theta, rng: noisy_mean(theta, rng) + 100, "None of .* Raise the threshold to about"),
+        (lambda theta, rng: noisy_mean(theta, rng) + 100, "None of .* Raise the tolerance to about"),
         (lambda theta, rng: np.ones_like(theta), "no variance.* Choose a statistic"),
         (lambda theta, rng: np.where(theta > 2, np.nan, theta), r"NaN .* mean = [23]\..* narrow the prior"),
         (lambda theta, rng: theta[:, 0], "one row of summaries for each draw"),
@@ -170,7 +170,7 @@ def test_a_stuck_chain_ends_early_and_says_what_to_change():
     def breaks_down(parameters, rng):
         return noisy_mean(parameters, rng) + 100 * (breaks_down.simulations > 100_000)
 
-    with pytest.raises(InputError, match=r"stuck.* Raise the thresholds"):
+    with pytest.raises(InputError, match=r"stuck.* Raise the tolerance"):
         SAMPLERS["mcmc"](breaks_down, NORMAL, [1.0])
     assert breaks_down.simulations < 300_000
 
@@ -183,7 +183,7 @@ def test_a_stuck_chain_ends_early_and_says_what_to_change():
         (abc_rejection, {"keep": 20, "draws": 10}, "`keep` must be"),
         (abc_rejection, {"tolerance": -1}, "none negative"),
         (abc_rejection, {"keep": 5, "times": 2}, "split evenly"),
-        (abc_mcmc, {"thresholds": [1, 2]}, "one for each of the 1 times"),
+        (abc_mcmc, {"tolerance": [1, 2]}, "one for each of the 1 times"),
         (abc_mcmc, {"chains": 1}, "2 or more chains"),
         (abc_mcmc, {"acceptance": 0}, "target acceptance"),
     ],

@@ -30,7 +30,7 @@ def test_chains_on_the_block_kernel_equal_rejection_on_the_event_kernel():
     )
 
     def errors_apart(simulator):
-        settings = {"draws": 4000, "tolerance": chains.thresholds, "times": 2, "seed": 3}
+        settings = {"draws": 4000, "tolerance": chains.tolerance, "times": 2, "seed": 3}
         kept, by_chain = (
             abc_rejection(simulator, paper.prior("B"), observed, **settings).draws,
             chains.states.mean(axis=1),
@@ -51,11 +51,11 @@ def test_only_matched_simulations_scatter_less_with_more_replicates():
     assert variance(matched=False) / variance(matched=True) == pytest.approx(16, rel=0.15)
 
 
-def test_the_protocol_has_the_papers_priors_and_a_threshold_for_each_time():
+def test_the_protocol_has_the_papers_priors_and_a_tolerance_for_each_time():
     limits = {model: [each.support() for each in paper.prior(model).distributions.values()] for model in "AB"}
     assert np.allclose(limits["A"], [(0, 60), (-0.2, 0.25)]) and np.allclose(limits["B"], [(0, 60), (-0.2, 1)])
     assay = Assay.realisable(**SMALL)
     observed = summarise(simulate(assay, **paper.TRUTHS["A, α = 0.1"], seed=5), "pcf")
     one, two = (paper.mcmc(assay, observed, model="A", steps=32_000, seed=6, workers=count) for count in (1, 2))
-    assert one.thresholds.shape == (2,) and 0.006 < one.acceptance < 0.015
+    assert one.tolerance.shape == (2,) and 0.006 < one.acceptance < 0.015
     assert np.array_equal(one.states, two.states)
