@@ -146,7 +146,7 @@ def row(name, call, command, n):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        measure(python(INPUTS))
+        measure(python(INPUTS + COMPILE))  # so that no operation below pays for compiling
         cold, warm = (measure(python(COMPILE), NUMBA_CACHE_DIR=f"{folder}/cache")[0] for _ in range(2))
         print(f"Compiling everything takes {cold - warm:.1f} s.\n")
         print("| operation | size | Python, first call (s) | second call (s) | command (s) | peak memory (MB) |")
