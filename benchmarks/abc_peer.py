@@ -5,6 +5,7 @@ runs its ABC-SMC on one core, with summaries that it learns by regression, and s
 within 10% of ours, or at a time limit. It calls its model draw by draw: once the textbook loop, and once our simulator.
 """
 
+import gc
 import logging
 import time
 
@@ -96,6 +97,7 @@ def main():
     narrowest, ratios = np.min([outcome[3] for outcome in ours.values()], axis=0), []
     for peer, simulator in {"the textbook loop": by_textbook, "our simulator": by_cellmig}.items():
         generations = run_pyabc(simulator, features.observed(runs), narrowest)
+        gc.collect()  # or pyABC's database may be closed by another thread, with a traceback
         show(f"pyABC with {peer}", *generations[-1])
         for name, (seconds, _, _, spread) in ours.items():
             reached = [each[0] for each in generations if (each[3] <= SLACK * spread).all()]
