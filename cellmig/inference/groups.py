@@ -79,12 +79,12 @@ def compare_groups(
 def describe_differences(
     differences: Mapping[str, Any], control: str, labels: Mapping[str, tuple[str, str]]
 ) -> list[str]:
-    """A paragraph for each group of `compare_groups`' differences. `labels` gives each quantity's name and unit."""
+    """A paragraph for each group of `compare_groups`' differences. `labels` has the quantities' names and units."""
     paragraphs = []
     for group, quantities in differences.items():
         clear, hinted, unclear = list[str](), list[str](), list[str]()
-        for name, found in quantities.items():
-            label, unit = labels[name]
+        for name in filter(labels.__contains__, quantities):
+            (label, unit), found = labels[name], quantities[name]
             low, middle, high = (found.get("ratio", found)[level] for level in LEVELS)
             if low is None or np.isnan(low):
                 continue
@@ -92,11 +92,11 @@ def describe_differences(
             kind = clear if found["differs"] else hinted if found["q05"] * found["q95"] > 0 else unclear
             kind.append(f"Its {label} {size.strip()} (90% interval {low:.3g} to {high:.3g})")
         if clear:
-            lead = f"clearly differs from the control, {control}"
+            lead = f"clearly differs from group {control}"
         elif hinted or unclear:
-            lead = f"shows no clear difference from the control, {control}"
+            lead = f"shows no clear difference from group {control}"
         else:
-            lead = f"cannot be compared with the control, {control}: there are too few replicates"
+            lead = f"cannot be compared with group {control}: there are too few replicates"
         judged = (clear, "a clear difference"), (hinted, "a hint of a difference"), (unclear, "which may be chance")
         figures = [f"{text}, {judgement}." for kind, judgement in judged for text in kind]
         paragraphs.append(" ".join([f"Group {group} {lead}.", *figures]))

@@ -114,8 +114,10 @@ class ScratchFit(Result):
     def verdict(self) -> list[str]:
         details, found = self.details, self.parameters() | self._derived()
         comparison, check = details["comparison"], details["fit_check"]
-        lines = describe_differences(comparison.get("differences", {}), details["control"], QUANTITIES)
-        cells = f"Cells of the control, {details['control']}," if details["control"] else "The cells"
+        # Motility is diffusivity in other units, so its ratios would only repeat those.
+        labels = {name: label for name, label in QUANTITIES.items() if name != "motility"}
+        lines = describe_differences(comparison.get("differences", {}), details["control"], labels)
+        cells = f"The cells of group {details['control']}" if details["control"] else "The cells"
         lines.append(
             f"{cells} spread with a diffusivity of {_quoted(found['diffusivity'], ' µm²/h', '90% interval ')}, which "
             f"on sites {details['spacing']:g} µm apart is a motility of {_quoted(found['motility'], ' per hour')}."
