@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,14 +47,7 @@ class Prior:
 
     def from_normal(self, scores: Array) -> Array:
         """Map standard-normal scores to parameters. Any score lands inside the prior."""
-        shape, shift, scale = self._log_normals
-        values = shift + scale * np.exp(np.minimum(np.maximum(shape * scores, -50), 50))
-        for column, each in enumerate(self.distributions.values()):
-            if not scale[column]:
-                # Beyond a score of 8 the probability rounds to 1, and an unbounded prior would answer infinity.
-                quantiles = each.ppf(special.ndtr(np.clip(scores[..., column], -8, 8)))
-                values[..., column] = np.clip(quantiles, *each.support())
-        return values
+        return np.stack([_quantile(each, column) for each, column in self._beside(scores)], axis=-1)
 
     def to_normal(self, parameters: Array) -> Array:
         """The inverse of `from_normal`."""
@@ -69,16 +61,6 @@ class Prior:
         """One row of parameters with their names, for a message."""
         return ", ".join(f"{name} = {value:.6g}" for name, value in zip(self.names, row, strict=True))
 
-    @cached_property
-    def _log_normals(self) -> Array:
-        """Each log-normal's s, loc and scale, and a scale of 0 for others. `ppf` costs more than many a likelihood."""
-        table = np.outer([1.0, 0, 0], np.ones(len(self.names)))
-        for column, each in enumerate(self.distributions.values()):
-            if each.dist.name == "lognorm":
-                given = dict(zip(("s", "loc", "scale"), each.args, strict=False)) | each.kwds
-                table[:, column] = given["s"], given.get("loc", 0), given.get("scale", 1)
-        return table
-
     def _beside(self, values: Array) -> "zip[tuple[Any, Array]]":
         return zip(self.distributions.values(), np.moveaxis(values, -1, 0), strict=True)
 
@@ -88,3 +70,12 @@ def describe(distribution: Any) -> str:
     arguments = [f"{value:.6g}" for value in distribution.args]
     arguments += [f"{name}={value:.6g}" for name, value in distribution.kwds.items()]
     return f"{distribution.dist.name}({', '.join(arguments)})"
+
+
+def _quantile(distribution: Any, scores: Array) -> Array:
+    if distribution.dist.name == "lognorm":  # in closed form, since `ppf` costs more than many a likelihood
+        given = dict(zip(("s", "loc", "scale"), distribution.args, strict=False)) | distribution.kwds
+        return given.get("loc", 0) + given.get("scale", 1) * np.exp(np.clip(given["s"] * scores, -50, 50))
+    # Beyond a score of 8 the probability rounds to 1, and an unbounded prior would answer infinity.
+    values = distribution.ppf(special.ndtr(np.clip(scores, -8, 8)))
+    return np.clip(values, *distribution.support())
