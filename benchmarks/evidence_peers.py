@@ -45,7 +45,7 @@ def on_unit_cube(model):
 
     def log_integrand(cube):
         offsets = special.ndtri(np.atleast_2d(cube))
-        _, log_prior, log_likelihood = target.weigh(offsets)
+        log_prior, log_likelihood = target.weigh(offsets)
         return log_likelihood + log_prior + (offsets**2 + np.log(2 * np.pi)).sum(axis=1) / 2
 
     return log_integrand

@@ -117,7 +117,7 @@ def _importance_sample(
     draws, most = batch, 10 * batch * max(1, (0.02 / target_error) ** 2)
     for round_number in range(_LEARNING_ROUNDS + 3):
         drawn = proposal.sample(draws, rng)
-        scores, log_prior, log_likelihood = target.weigh(drawn)
+        scores, (log_prior, log_likelihood) = target.scores(drawn), target.weigh(drawn)
         log_weights = log_likelihood + log_prior - proposal.log_density(drawn)
         error = _summarise(log_weights)[1]
         if draws > batch and error < 1.5 * target_error:

@@ -15,12 +15,12 @@ from .priors import Prior
 LogLikelihood = Callable[[Array], Array]
 Ridge = Callable[[Array], Array]
 _NARROW = 0.5  # a prior with less spread than this, in the logarithm, leaves little of a ridge to follow
+_USABLE_LOGS = (-700, 100)  # a prior piled up at 0 has mass far below what the likelihood is given
 
 
 class Weighed(NamedTuple):
-    """Points as the prior's standard-normal scores, the log density of their coordinates under it, and ln L."""
+    """For each point, the log density of its coordinates under the prior, and ln L."""
 
-    scores: Array
     log_prior: Array
     log_likelihood: Array
 
@@ -44,34 +44,46 @@ class Target:
         logs = np.log(np.maximum(self.prior.from_normal(scores), 1e-300))
         return (logs - self._centre) / self._spread - self._bend(self.ridge, logs)
 
+    def scores(self, coordinates: Array) -> Array:
+        """The inverse of `coordinates`."""
+        if self.ridge is None:
+            return coordinates
+        scores = self._standard_logs(self.ridge, coordinates)
+        for column, each in self._not_log_normal.items():
+            logs = self._centre[column] + self._spread[column] * scores[:, column]
+            scores[:, column] = special.ndtri(each.cdf(np.exp(logs.clip(*_USABLE_LOGS)))).clip(-8, 8)
+        return scores
+
     def weigh(self, coordinates: Array) -> Weighed:
         """It raises on a likelihood of NaN, which a sampler would silently reject."""
         if self.ridge is None:
-            parameters, scores, log_prior = self.prior.from_normal(coordinates), coordinates, _log_normal(coordinates)
+            parameters, log_prior = self.prior.from_normal(coordinates), _log_normal(coordinates)
         else:
-            parameters, scores, log_prior = self._along(self.ridge, coordinates)
+            parameters, log_prior = self._along(self.ridge, coordinates)
         values = np.asarray(self.log_likelihood(parameters), float)
-        if values.shape != (len(scores),):
+        if values.shape != (len(coordinates),):
             raise InputError(
-                f"The log-likelihood must give one value per row: {len(scores)}, not shape {values.shape}."
+                f"The log-likelihood must give one value per row: {len(coordinates)}, not shape {values.shape}."
             )
         if not (values < np.inf).all():
             row = np.argmin(values < np.inf)
             kind = "NaN" if np.isnan(values[row]) else "infinite"
             raise InputError(f"The log-likelihood is {kind} at {self.prior.label(parameters[row])}.")
-        return Weighed(scores.copy(), log_prior.sum(axis=1), values)
+        return Weighed(log_prior.sum(axis=1), values)
 
-    def _along(self, ridge: Ridge, offsets: Array) -> tuple[Array, Array, Array]:
-        scores = offsets + self._bend(ridge, self._logs(offsets))
-        parameters, log_prior = np.exp(self._logs(scores)), _log_normal(scores)
+    def _along(self, ridge: Ridge, offsets: Array) -> tuple[Array, Array]:
+        standard = self._standard_logs(ridge, offsets)
+        parameters, log_prior = np.exp(self._logs(standard)), _log_normal(standard)
         for column, each in self._not_log_normal.items():
-            logs = self._centre[column] + self._spread[column] * scores[:, column]
-            usable = logs.clip(-700, 100)  # a prior piled up at 0 has mass far below what the likelihood is given
+            logs = self._centre[column] + self._spread[column] * standard[:, column]
+            usable = logs.clip(*_USABLE_LOGS)
             density = each.logpdf(np.exp(usable)) + usable + np.log(self._spread[column])
             log_prior[:, column] = np.where(logs == usable, density, -np.inf)
-            scores[:, column] = special.ndtri(each.cdf(np.exp(usable))).clip(-8, 8)
             parameters[:, column] = parameters[:, column].clip(*each.support())  # the likelihood may not hold beyond
-        return parameters, scores, log_prior
+        return parameters, log_prior
+
+    def _standard_logs(self, ridge: Ridge, offsets: Array) -> Array:
+        return offsets + self._bend(ridge, self._logs(offsets))
 
     def _logs(self, standard: Array) -> Array:
         return self._centre + (self._spread * standard).clip(-50, 50)

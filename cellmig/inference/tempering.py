@@ -89,7 +89,8 @@ def tempered_smc(
         points, state = points[chosen], Weighed(*(each[chosen] for each in state))
         _move(target, points, state, temperatures[-1], rng)
         history.append(state.log_likelihood)
-    return Tempering(np.array(temperatures), np.isin(temperatures, schedule), power, np.array(history), state.scores)
+    scores = target.scores(points)
+    return Tempering(np.array(temperatures), np.isin(temperatures, schedule), power, np.array(history), scores)
 
 
 def effective_size(weights: Array) -> float:
