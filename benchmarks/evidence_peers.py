@@ -25,7 +25,7 @@ from scipy import special
 from cellmig import datasets
 from cellmig.batches import serial_linear_algebra
 from cellmig.inference import estimate_evidence
-from cellmig.inference.target import Target
+from cellmig.inference.evidence.target import Target
 from cellmig.spheroid import GrowthModel
 
 MOST_CALLS = 300_000  # a run that needs more has stalled

@@ -6,13 +6,14 @@ from . import scratch as scratch
 from . import spheroid as spheroid
 from .errors import InputError as InputError
 from .files.positions import read_positions as read_positions
-from .files.priors import read_priors as read_priors
+from .files.prior_file import read_priors as read_priors
 from .files.sizes import read_sizes as read_sizes
 from .loading import load as load
+from .parameters import Parameter as Parameter
 from .scratch.assay import Assay as Assay
-from .scratch.design import plan_scratch as plan_scratch
 from .scratch.fit import fit_scratch as fit_scratch
 from .scratch.mapping import map_cells as map_cells
+from .scratch.plan import plan_scratch as plan_scratch
 from .scratch.result import ScratchFit as ScratchFit
 from .scratch.runs import Runs as Runs
 from .scratch.runs import statistic as statistic

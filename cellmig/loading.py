@@ -5,15 +5,15 @@ from os import PathLike
 from .errors import InputError
 from .files.saved import read_tree
 from .result import Result
-from .scratch.design import ScratchPlan
+from .scratch.plan import ScratchPlan
 from .scratch.result import ScratchFit
 from .spheroid.result import SpheroidFit
 
 
 def load(path: str | PathLike[str]) -> Result:
     """Open a `result.nc` that a fit or a plan saved."""
-    tree = read_tree(path)
+    tree, format_version = read_tree(path)
     for kind in (ScratchFit, ScratchPlan, SpheroidFit):
         if kind.kind == tree.attrs.get("kind"):
-            return kind(tree)
+            return kind.from_format_1(tree) if format_version == 1 else kind(tree)
     raise InputError(f"{path} is not a kind of result that this cellmig knows.")

@@ -2,10 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
 
 import pandas as pd
 import xarray as xr
@@ -13,25 +15,46 @@ import xarray as xr
 from .files.saved import write_tree
 
 
+class Details(TypedDict):
+    """Settings and findings that are not arrays. Each kind of result adds its own. A missing number is None."""
+
+    seed: int
+    warnings: list[str]
+    notes: list[str]
+
+
+OwnDetails = TypeVar("OwnDetails", bound=Details)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(ABC):
+class Result(ABC, Generic[OwnDetails]):
     """A result. `tree` has ArviZ's groups (`posterior`, `observed_data`, ...), so ArviZ opens what `save` writes."""
 
     tree: xr.DataTree
     kind: ClassVar[str]
 
     @classmethod
-    def build(cls, groups: dict[str, xr.Dataset], /, *, seed: int, warnings: list[str], **details: Any) -> Self:
-        """Wrap `groups`. `details` are settings and findings that are not arrays; they are kept as JSON."""
+    def build(cls, groups: Mapping[str, xr.Dataset], details: OwnDetails) -> Self:
+        """Wrap the arrays in `groups`, with the `details` and the versions of the software."""
         tree = xr.DataTree.from_dict(groups)
-        details["versions"] = {name: version(name) for name in ("cellmig", "numpy", "scipy", "numba")}
-        tree.attrs = {"kind": cls.kind, "details": to_json({"seed": seed, "warnings": warnings, **details})}
+        versions = {name: version(name) for name in ("cellmig", "numpy", "scipy", "numba")}
+        tree.attrs = {"kind": cls.kind, "details": _with_infinities({**details, "versions": versions})}
         return cls(tree)
 
-    @property
-    def details(self) -> dict[str, Any]:
+    @classmethod
+    def from_format_1(cls, tree: xr.DataTree) -> Self:
+        """What cellmig 0.1.0 saved, as a result of today."""
+        return cls(tree)
+
+    @cached_property
+    def details(self) -> OwnDetails:
         """Settings and findings that are not arrays, such as the seed, versions and priors."""
         return json.loads(self.tree.attrs["details"])
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The software that made the result."""
+        return json.loads(self.tree.attrs["details"])["versions"]
 
     @property
     def warnings(self) -> list[str]:
@@ -67,7 +90,10 @@ class Result(ABC):
         return notebook_html(self)
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     """Strict JSON: numpy values become plain ones, and a number that is not finite becomes null."""
-    loose = json.dumps(value, default=lambda array: array.tolist())
-    return json.dumps(json.loads(loose, parse_constant=lambda name: None))
+    return json.dumps(json.loads(_with_infinities(value), parse_constant=lambda name: None))
+
+
+def _with_infinities(value: object) -> str:
+    return json.dumps(value, default=lambda array: array.tolist())

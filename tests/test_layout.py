@@ -9,16 +9,17 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "cellmig"
-BASE = {"errors", "arrays", "batches", "compilation"}
+BASE = {"errors", "arrays", "batches", "compilation", "parameters"}
 SCIENCE = BASE | {"inference", "result"}
 ALLOWED = {
     "errors": set(),
     "arrays": set(),
+    "parameters": {"arrays"},
     "batches": {"errors"},
     "compilation": {"batches"},
-    "files": {"errors", "arrays"},
+    "files": {"errors", "arrays", "parameters"},
     "datasets": {"errors", "files"},
-    "result": {"files", "report"},  # a result's notebook display is the one import that points upward
+    "result": {"arrays", "files", "report"},  # a result's notebook display is the one import that points upward
     "inference": BASE,
     "scratch": SCIENCE,
     "spheroid": SCIENCE,
@@ -42,7 +43,7 @@ def imported_parts(source, package):
 
 @pytest.mark.parametrize("part", sorted(path.stem for path in PACKAGE.glob("[a-z]*") if path.suffix in ("", ".py")))
 def test_each_part_imports_only_what_lies_below_it(part):
-    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/*.py*")]:
+    for path in [*PACKAGE.glob(f"{part}.py"), *(PACKAGE / part).rglob("*.py"), *(PACKAGE / part).rglob("*.pyi")]:
         package = ".".join(path.relative_to(PACKAGE.parent).parent.parts)
         assert imported_parts(path.read_text("utf-8"), package) - {part} <= ALLOWED[part], path
 

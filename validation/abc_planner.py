@@ -13,8 +13,8 @@ from cellmig import Assay, fit_scratch, plan_scratch, simulate
 from cellmig.batches import run_batches
 from cellmig.inference import Knowledge, Scale
 from cellmig.scratch import paper
-from cellmig.scratch.candidates import Template
 from cellmig.scratch.features import Features, FeatureSimulator
+from cellmig.scratch.plan.designs import Template
 from cellmig.scratch.priors import quantities, scratch_prior
 
 SETTINGS = {

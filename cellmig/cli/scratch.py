@@ -114,7 +114,7 @@ def fit(
     as_json: common.Json = False,
 ) -> None:
     """Infer motility, adhesion and proliferation, and check that the model reproduces the data."""
-    from ..files.priors import read_priors
+    from ..files.prior_file import read_priors
     from ..scratch.assay import PAPER_FLOOR
     from ..scratch.fit import fit_scratch
 

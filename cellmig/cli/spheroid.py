@@ -40,7 +40,7 @@ def fit(
     as_json: common.Json = False,
 ) -> None:
     """Find which growth law each spheroid supports, how strongly, and whether other priors would agree."""
-    from ..files.priors import read_priors
+    from ..files.prior_file import read_priors
     from ..spheroid.fit import fit_spheroids
 
     with common.chosen_workers(workers, scheduler) as chosen:

@@ -13,7 +13,7 @@ from ..errors import InputError
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_writable(path: str | PathLike[str], *, overwrite: bool) -> None:
@@ -67,8 +67,8 @@ def write_tree(tree: "xr.DataTree", path: str | PathLike[str], *, overwrite: boo
         stamped.to_netcdf(staged, engine="h5netcdf")
 
 
-def read_tree(path: str | PathLike[str]) -> "xr.DataTree":
-    """Load what `write_tree` saved, wholly into memory."""
+def read_tree(path: str | PathLike[str]) -> tuple["xr.DataTree", int]:
+    """Load what `write_tree` saved, wholly into memory, and the version of its format."""
     import xarray as xr
 
     try:
@@ -83,4 +83,4 @@ def read_tree(path: str | PathLike[str]) -> "xr.DataTree":
         raise InputError(
             f"{path} has format {version}, and this cellmig reads up to {FORMAT_VERSION}. Upgrade cellmig."
         )
-    return tree
+    return tree, int(version)

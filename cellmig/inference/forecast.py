@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg, special, stats
 
 from ..arrays import Array
-from .distances import Simulator, simulate_checked
+from .abc.distances import Simulator, simulate_checked
 from .priors import Prior
 
 _SIGNAL = 1.5  # a step should move the summaries by this many of their own standard deviations

@@ -15,9 +15,9 @@ from scipy import special
 from ..arrays import Array
 from ..batches import Seed, generator, progress, serial_linear_algebra
 from ..errors import InputError
-from .distances import Simulator, as_observed, require_variation, simulate_checked
+from .abc.distances import Simulator, as_observed, require_variation, simulate_checked
+from .abc.model_choice import Simulations, log_odds
 from .misfit import Misfit
-from .model_choice import Simulations, log_odds
 from .priors import Prior
 from .regression import LearnedSummaries
 

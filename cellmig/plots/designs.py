@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from ..scratch.plan import UNITS
-from .style import BLUE, GREY, ORANGE, Plate, panels, styled
+from ..scratch.plan.result import UNITS
+from .style import BLUE, GREY, ORANGE, Captioned, panels, styled
 
 if TYPE_CHECKING:
     from ..scratch.plan import ScratchPlan
@@ -57,18 +57,18 @@ def precision(plan: "ScratchPlan") -> Figure:
     return figure
 
 
-def report_figures(plan: "ScratchPlan") -> list[Plate]:
+def report_figures(plan: "ScratchPlan") -> list[Captioned]:
     """The figures of a plan's report."""
     cheapest = " Orange marks the cheapest design that reaches the targets." if plan.cheapest else ""
     return [
-        Plate(
+        Captioned(
             "ranking",
             "The ranking",
             "Each nat shrinks the plausible region of the parameters by a factor of 2.7. Whiskers are two standard "
             f"errors of the gap to the best design.{cheapest}",
             ranking(plan),
         ),
-        Plate(
+        Captioned(
             "precision",
             "Precision for the cost",
             f"One dot for each design: lower is more precise, and further left is cheaper.{cheapest}",

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from ..arrays import LEVELS
 from ..scratch.result import QUANTITIES, ScratchFit
 from ..scratch.runs import Runs, statistic
-from .style import BLUE, COLOURS, GREY, ORANGE, Plate, label_row, literal, panels, styled
+from .style import BLUE, COLOURS, GREY, ORANGE, Captioned, label_row, literal, panels, styled
 
 _LABELS = {name: f"{label} ({unit})" if unit else label for name, (label, unit) in QUANTITIES.items()}
 _ACROSS = "across the wound (µm)"
@@ -178,26 +178,26 @@ def groups(fit: ScratchFit) -> Figure:
     return figure
 
 
-def report_figures(fit: ScratchFit) -> list[Plate]:
+def report_figures(fit: ScratchFit) -> list[Captioned]:
     """The figures of a fit's report, in order."""
     count, details = fit.tree["observed_data"].sizes["well"], fit.details
     some = f" The first {_SHOWN_WELLS} of {count} wells are shown." if count > _SHOWN_WELLS else ""
     rows = " Only counts per column were measured, so places within a column are arbitrary." * details["counts_only"]
     turned = " A wound with one front is turned so that its crowded side is on the left."
-    plates = [
-        Plate(
+    figures = [
+        Captioned(
             "data",
             "The data as read",
             f"Cells on the lattice: the first frame in blue, over the last in orange.{turned}{rows}{some}",
             wells(fit),
         ),
-        Plate(
+        Captioned(
             "posterior",
             "The posterior",
             "The values that the data allow. A slanting cloud means that one parameter can stand in for the other.",
             posterior(fit),
         ),
-        Plate(
+        Captioned(
             "fit",
             "The fit beside the data",
             f"Dots are measured densities. If the model is right, nine in ten lie in the band of their colour.{some}",
@@ -206,5 +206,5 @@ def report_figures(fit: ScratchFit) -> list[Plate]:
     ]
     if details["comparison"]:
         caption = "Each well fitted alone, with its 90% interval. The band is the 90% interval of its group's mean."
-        plates.append(Plate("groups", "The groups", caption, groups(fit)))
-    return plates
+        figures.append(Captioned("groups", "The groups", caption, groups(fit)))
+    return figures

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..inference.odds import SCALES as EVIDENCE_SCALES
+from ..inference.evidence.odds import SCALES as EVIDENCE_SCALES
 from ..spheroid import wording
 from ..spheroid.laws import LAWS
 from ..spheroid.noise import SCALES
 from ..spheroid.result import SpheroidFit
-from .style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, Plate, literal, panels, styled
+from .style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, Captioned, literal, panels, styled
 
 LAW_COLOURS = {"gompertz": ORANGE, "constant": BLUE, "variable": GREEN, "exact": PURPLE}
 _MOST_PANELS = 24
@@ -187,37 +187,41 @@ def live_fraction(fit: SpheroidFit, spheroid: str) -> Figure:
     return figure
 
 
-def report_figures(fit: SpheroidFit) -> list[Plate]:
+def report_figures(fit: SpheroidFit) -> list[Captioned]:
     """The data as read, the posterior, and the fit beside the data."""
     names, table = list(fit.spheroids), fit.readings
     if "groups" in fit.settings:
         table = table.assign(group=table["spheroid"].map({name: each["group"] for name, each in fit.spheroids.items()}))
-    plates = [Plate("sizes", "The data as read", "The radii that were fitted, one line per spheroid.", sizes(table))]
+    figures = [
+        Captioned("sizes", "The data as read", "The radii that were fitted, one line per spheroid.", sizes(table))
+    ]
     if any(each["verdict"] for each in fit.spheroids.values()):
         caption = (
             "The more of a bar a law fills, the better it is supported. "
             "The laws were equally likely beforehand. A shrinking spheroid has no bar."
         )
-        plates.append(Plate("model-odds", "The probability of each law", caption, model_odds(fit)))
+        figures.append(Captioned("model-odds", "The probability of each law", caption, model_odds(fit)))
         if len(names) > 1:
             caption = (
                 "A dot per spheroid, and a box around the middle half. Above zero, the data favour the first law "
                 "named, and below zero the second. The words on the right give the odds, B, in each shaded band."
             )
-            plates.append(Plate("bayes-factors", "The strength of the evidence", caption, bayes_factors(fit)))
+            figures.append(Captioned("bayes-factors", "The strength of the evidence", caption, bayes_factors(fit)))
     if len(names) > 1:
         caption = (
             "Medians and 90% intervals, averaged over the laws; intervals that reach the top run on beyond it. "
             "The live fraction is what the laws imply, not a measurement."
         )
-        plates.append(Plate("quantities", "What each spheroid's curve implies", caption, quantities(fit)))
+        figures.append(Captioned("quantities", "What each spheroid's curve implies", caption, quantities(fit)))
     best = str(fit.log_evidence().iloc[0].idxmax())
     caption = (
         f"Spheroid {names[0]} under {LAWS[best].label}. The histograms are the plausible values after the fit (the "
         "posterior), and the grey lines those before it (the prior). Where the two are alike, the data said little. "
         "The axes are logarithmic."
     )
-    plates.append(Plate("posterior", "What the data say about the parameters", caption, marginals(fit, names[0], best)))
+    figures.append(
+        Captioned("posterior", "What the data say about the parameters", caption, marginals(fit, names[0], best))
+    )
     shown = [
         names[index] for index in np.linspace(0, len(names) - 1, min(len(names), _MOST_PANELS)).round().astype(int)
     ]
@@ -225,7 +229,7 @@ def report_figures(fit: SpheroidFit) -> list[Plate]:
     if len(shown) < len(names):
         caption += f" These are {len(shown)} of the {len(names)} spheroids, evenly spaced through the table."
     fits = predictions(fit) if len(names) <= 3 else best_fits(fit, shown)
-    return [*plates, Plate("fit", "The fit beside the data", caption, fits)]
+    return [*figures, Captioned("fit", "The fit beside the data", caption, fits)]
 
 
 def _by_spheroid_and_law(

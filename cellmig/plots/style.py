@@ -39,7 +39,7 @@ Arguments = ParamSpec("Arguments")
 Drawing = TypeVar("Drawing")
 
 
-class Plate(NamedTuple):
+class Captioned(NamedTuple):
     """A figure of a report. `name` is the stem of its file."""
 
     name: str

@@ -49,10 +49,10 @@ class Drawn(NamedTuple):
 
 def draw_figures(result: Result) -> list[Drawn]:
     """The result's figures, in the order of the page."""
-    plates = import_module(f"cellmig.plots.{_KINDS[result.kind][1]}").report_figures(result)
+    figures = import_module(f"cellmig.plots.{_KINDS[result.kind][1]}").report_figures(result)
     return [
-        Drawn(re.sub(r"[^\w-]+", "-", plate.name) + ".svg", plate.heading, plate.caption, _svg(plate.figure))
-        for plate in plates
+        Drawn(re.sub(r"[^\w-]+", "-", each.name) + ".svg", each.heading, each.caption, _svg(each.figure))
+        for each in figures
     ]
 
 
@@ -66,7 +66,7 @@ def report_html(result: Result, figures: list[Drawn]) -> str:
         notes=details.get("notes", []),
         methods=result.methods(),
         seed=details["seed"],
-        versions=details["versions"],
+        versions=result.versions,
     )
 
 

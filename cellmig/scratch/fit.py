@@ -103,29 +103,35 @@ def fit_scratch(
     warnings = [*caveats(mapped, found, check), *comparison.pop("warnings", []), *cells.attrs.get("warnings", [])]
     return ScratchFit.build(
         arrays_of(draws, mapped.runs, fitted, check.bands),
-        seed=seed,
-        warnings=warnings,
-        notes=notes,
-        spacing=float(spacing),
-        across=mapped.across,
-        edges=edge,
-        edge_probabilities=edge_probabilities,
-        floor=floor,
-        collided=mapped.collided,
-        counts_only=mapped.bin_width is not None,
-        model_probabilities=found.probabilities(0),
-        priors={name: prior.described() for name, prior in model_priors.items()},
-        coverage={
-            name: dict(zip(prior.names, found.posteriors[name, edge].coverage, strict=True))
-            for name, prior in model_priors.items()
+        {
+            "seed": seed,
+            "warnings": warnings,
+            "notes": notes,
+            "spacing": float(spacing),
+            "across": mapped.across,
+            "edges": edge,
+            "edge_probabilities": edge_probabilities,
+            "floor": floor,
+            "collided": mapped.collided,
+            "counts_only": mapped.bin_width is not None,
+            "model_probabilities": found.probabilities(0),
+            "priors": {name: prior.described() for name, prior in model_priors.items()},
+            "coverage": {
+                name: dict(zip(prior.names, found.posteriors[name, edge].coverage, strict=True))
+                for name, prior in model_priors.items()
+            },
+            "fit_check": {
+                "passed": check.p_value >= FALSE_ALARM_RATE,
+                "p_value": check.p_value,
+                "misses": check.misses,
+            },
+            "closure": None if closure is None else interval(closure),
+            "closure_horizon": CLOSURE_HORIZON * max(well.duration for well in runs.assay.wells),
+            "simulations": check_draws + sum(each.simulations for each in found.posteriors.values()),
+            "spacings": spacings,
+            "control": control,
+            "comparison": comparison,
         },
-        fit_check={"passed": check.p_value >= FALSE_ALARM_RATE, "p_value": check.p_value, "misses": check.misses},
-        closure=None if closure is None else interval(closure),
-        closure_horizon=CLOSURE_HORIZON * max(well.duration for well in runs.assay.wells),
-        simulations=check_draws + sum(each.simulations for each in found.posteriors.values()),
-        spacings=spacings,
-        control=control,
-        comparison=comparison,
     )
 
 

@@ -10,8 +10,8 @@ from scipy import stats
 
 from ..arrays import Array
 from ..batches import Seed, Workers
-from ..inference.distances import Simulator
-from ..inference.mcmc import Chains, abc_mcmc
+from ..inference.abc.chains import Chains, abc_mcmc
+from ..inference.abc.distances import Simulator
 from ..inference.priors import Prior
 from .assay import Assay
 from .rules import check_model

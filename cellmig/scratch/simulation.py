@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from ..arrays import Array
 from ..batches import Seed, Workers, run_batches
 from ..errors import InputError
-from . import block_kernel, event_kernel
 from .assay import Assay, Well
-from .lanes import LANES
+from .kernels import block, event
+from .kernels.lanes import LANES
 from .rules import DIVISION, rate_table
 from .runs import Runs, check_alike
 from .statistics import Tallies, check_statistics, in_turn, miscounted, tally
@@ -158,12 +158,12 @@ def _blocks(rates: Array) -> list[NDArray[np.intp]]:
 
 
 def _event_seconds(well: Well, rates: Array) -> float:
-    return event_kernel.attempts(well, rates) * event_kernel.SECONDS_PER_ATTEMPT + len(rates) * 2e-4
+    return event.attempts(well, rates) * event.SECONDS_PER_ATTEMPT + len(rates) * 2e-4
 
 
 def _block_seconds(well: Well, rates: Array) -> float:
     counting = 5 * well.start.size * len(well.times)
-    return (block_kernel.ticks(well, rates) + counting) * block_kernel.SECONDS_PER_TICK + 3e-4
+    return (block.ticks(well, rates) + counting) * block.SECONDS_PER_TICK + 3e-4
 
 
 def _check_values(count: int, remedy: str) -> None:
@@ -172,7 +172,7 @@ def _check_values(count: int, remedy: str) -> None:
 
 
 def _run_well(rates: Array, item: tuple[Well, int], rng: np.random.Generator) -> NDArray[np.int32]:
-    return event_kernel.run_events(item[0], rates, item[1], rng)
+    return event.run_events(item[0], rates, item[1], rng)
 
 
 def _run_batch(
@@ -187,7 +187,7 @@ def _run_batch(
         if by_events:
             parts = [tally(_run_well(row, (job.well, job.floor), rng)) for row in rates]
         else:
-            parts = [block_kernel.run_block(job.well, rates, job.floor, statistics, rng)]
+            parts = [block.run_block(job.well, rates, job.floor, statistics, rng)]
         return np.hstack([job.measure(miscounted(part, wobble, rng) if wobble else part) for part in parts])
 
     return np.ascontiguousarray(np.transpose(sum(map(measured, jobs))))

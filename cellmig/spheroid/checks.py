@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from ..arrays import Array
-from ..inference.evidence import Evidence
+from ..inference.evidence.importance import Evidence
 from .laws import LAWS
 
 RESIDUAL_LEVEL = 0.01

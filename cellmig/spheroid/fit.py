@@ -12,9 +12,9 @@ import xarray as xr
 from ..arrays import Array, interval
 from ..batches import Workers, choose_seed, run_batches, serial_linear_algebra
 from ..errors import InputError
-from ..inference.evidence import Evidence, estimate_evidence
+from ..inference.evidence.importance import Evidence, estimate_evidence
+from ..inference.evidence.odds import evidence_category, model_probabilities
 from ..inference.groups import check_control, compare_groups
-from ..inference.odds import evidence_category, model_probabilities
 from ..inference.priors import Prior
 from . import checks, wording
 from .curves import Curve, shrinkage, split_curves
@@ -87,18 +87,20 @@ def fit_spheroids(
     comparison = _compare(fitted, control, end_day)
     return SpheroidFit.build(
         _datasets(fitted),
-        seed=seed,
-        warnings=wording.cohort_warnings(findings) + comparison.pop("warnings"),
-        notes=list(sizes.attrs.get("notes", [])),
-        spheroids=findings,
-        laws=laws,
-        errors=errors,
-        scale=scale,
-        priors=Prior(priors).described(),
-        from_day=from_day,
-        end_day=end_day,
-        control=control,
-        **comparison,
+        {
+            "seed": seed,
+            "warnings": wording.cohort_warnings(findings) + comparison.pop("warnings"),
+            "notes": list(sizes.attrs.get("notes", [])),
+            "spheroids": findings,
+            "laws": laws,
+            "errors": errors,
+            "scale": scale,
+            "priors": Prior(priors).described(),
+            "from_day": from_day,
+            "end_day": end_day,
+            "control": control,
+            **comparison,
+        },
     )
 
 

@@ -7,7 +7,7 @@ import xarray as xr
 from defusedxml import ElementTree
 
 from cellmig import InputError
-from cellmig.plots.style import Plate, literal, panels
+from cellmig.plots.style import Captioned, literal, panels
 from cellmig.report import check_folder, write_report
 from cellmig.result import Result
 
@@ -32,7 +32,9 @@ class MadeUp(Result):
 
 def made_up(*figures):
     posterior = xr.Dataset({"rate": ("draw", [1.0, 2.0])})
-    return MadeUp.build({"posterior": posterior}, seed=4321, warnings=[NAME], notes=[NAME], figures=figures)
+    return MadeUp.build(
+        {"posterior": posterior}, {"seed": 4321, "warnings": [NAME], "notes": [NAME], "figures": figures}
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +42,7 @@ def _figures(monkeypatch):
     def draw(result):
         figure, axes = panels()
         axes[0, 0].set_title(literal(NAME))
-        return [Plate(name, NAME, NAME, figure) for name in result.details["figures"]]
+        return [Captioned(name, NAME, NAME, figure) for name in result.details["figures"]]
 
     monkeypatch.setattr("cellmig.plots.spheroid.report_figures", draw)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..result import Result
-from .candidates import Design
+from ...result import Result
+from .designs import Design
 
 UNITS = {"motility": "per hour", "diffusivity": "µm²/h", "proliferation": "per hour"}
 _LISTED = 12  # designs in the verdict
@@ -24,7 +24,7 @@ class ScratchPlan(Result):
         """Order `designs` by their `forecasts`, which have a gain and widths for each model and group of truths."""
         order = np.argsort(-forecasts["gain"].dot(forecasts["probability"]).mean("group").to_numpy(), kind="stable")
         ranked = [designs[index]._asdict() for index in order]
-        return cls.build({"forecasts": forecasts.isel(design=order)}, designs=ranked, **details)
+        return cls.build({"forecasts": forecasts.isel(design=order)}, {"designs": ranked, **details})
 
     @property
     def designs(self) -> list[dict[str, Any]]:

@@ -7,15 +7,16 @@ from scipy import stats
 
 import cellmig
 from cellmig import Assay, InputError, plan_scratch
-from cellmig.scratch import design, paper
-from cellmig.scratch.candidates import Template
+from cellmig.scratch import paper
+from cellmig.scratch.plan import planner
+from cellmig.scratch.plan.designs import Template
 
 PAPER = {"model": "B", "proliferation": False, "priors": paper.prior("B").distributions}
 
 
 @pytest.fixture(autouse=True)
 def few_truths(monkeypatch):
-    monkeypatch.setattr(design, "_SECONDS", 0)
+    monkeypatch.setattr(planner, "_SECONDS", 0)
 
 
 def by_size(plan):

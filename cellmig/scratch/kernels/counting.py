@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compilation import compiled, helper
+from ...compilation import compiled, helper
 from .lanes import WORDS, everywhere, load, store
 
 

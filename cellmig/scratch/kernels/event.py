@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from ..compilation import compiled
-from .assay import Well
+from ...arrays import Array
+from ...compilation import compiled
+from ..assay import Well
+from ..rules import DIVISION
 from .random_bits import high_below, random_word, unit
-from .rules import DIVISION
 
 SECONDS_PER_ATTEMPT = 2e-8  # roughly; for choosing a kernel and refusing endless jobs
 

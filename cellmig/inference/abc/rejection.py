@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
-from ..batches import Seed, generator, progress
-from ..errors import InputError
+from ...arrays import Array
+from ...batches import Seed, generator, progress
+from ...errors import InputError
+from ..priors import Prior
 from .distances import Simulator, as_tolerance, l1_distances, nothing_meets, require_variation, simulate_checked
-from .priors import Prior
 
 _DRAWS_PER_CALL = 16_384  # only distances outlive a call, so memory does not grow with the number of summaries
 _PATIENCE = 100_000

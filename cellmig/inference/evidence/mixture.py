@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from ..compilation import compiled, helper
+from ...arrays import Array
+from ...compilation import compiled, helper
 
 _FREEDOM = 6  # tails heavier than a normal prior's, so that importance weights stay bounded
 _BLOCK = 256  # points at a time, which stay in the processor's cache

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from .regression import Linear, monomials
+from ...arrays import Array
+from ..regression import Linear, monomials
 
 _DECIDED = 20.0  # log odds beyond which no table of simulations can see
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array
-from ..errors import InputError
-from .assay import MAX_FRAMES, MAX_WELLS, Assay, Well, check_lattice, thinned
-from .field import empty_ends
+from ...arrays import Array
+from ...errors import InputError
+from ..assay import MAX_FRAMES, MAX_WELLS, Assay, Well, check_lattice, thinned
+from ..field import empty_ends
 
 MAX_DESIGNS, MAX_TIMES = 1000, 1000
 _STRIP_SITES, _STRIP_ROWS = 1104, 16

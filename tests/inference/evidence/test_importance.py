@@ -4,7 +4,7 @@ from scipy import stats
 
 from cellmig import InputError
 from cellmig.inference import estimate_evidence, evidence_category, model_probabilities, tempered_smc
-from cellmig.inference.mixture import Mixture
+from cellmig.inference.evidence.mixture import Mixture
 from cellmig.inference.priors import Prior
 
 DESIGN = np.vander(np.linspace(-1, 1, 20), 3)

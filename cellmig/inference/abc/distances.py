@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
-from ..errors import InputError
-from .priors import Prior
+from ...arrays import Array
+from ...errors import InputError
+from ..priors import Prior
 
 # Takes parameters of shape (draws, parameters), does its own parallel work, and returns (draws, summaries).
 Simulator: TypeAlias = Callable[[Array, np.random.Generator], Array]

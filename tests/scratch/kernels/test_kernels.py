@@ -10,8 +10,8 @@ from scipy.sparse.linalg import expm_multiply
 
 from cellmig import Assay, simulate, simulate_summaries, statistic
 from cellmig.scratch.assay import Well
-from cellmig.scratch.block_kernel import run_block
-from cellmig.scratch.event_kernel import run_events
+from cellmig.scratch.kernels.block import run_block
+from cellmig.scratch.kernels.event import run_events
 from cellmig.scratch.rules import rate_table
 from cellmig.scratch.statistics import STATISTICS, in_turn, tally
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
-from ..batches import Seed, generator, progress
-from ..errors import InputError
+from ...arrays import Array
+from ...batches import Seed, generator, progress
+from ...errors import InputError
+from ..priors import Prior
 from .distances import Simulator, as_tolerance, l1_distances, nothing_meets, require_variation, simulate_checked
-from .priors import Prior
 
 _REACH = 2.5  # the proposal's half-width, in posterior standard deviations
 _POPULATION = 200  # states accepted in a round of tuning; sets the acceptance rate to about 7% of itself

@@ -1,4 +1,4 @@
-"""The planner: which scratch assay would teach the most, and which is the cheapest that is precise enough."""
+"""From a pilot or a prior, and the choices to compare, to a forecast for each design."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,20 +11,20 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from ..arrays import Array
-from ..batches import Workers, choose_seed, progress, run_batches, serial_linear_algebra
-from ..errors import InputError
-from ..inference.forecast import Knowledge, Scale
-from ..inference.priors import Prior
-from .assay import PAPER_SPACING, Assay, Well, check_spacing
-from .candidates import Design, Template, whole
-from .features import Features, FeatureSimulator
-from .fit import fit_scratch
-from .plan import ScratchPlan
-from .priors import chosen_models, quantities, scratch_prior
-from .result import ScratchFit
-from .rules import ADHESION_LIMITS
-from .simulation import check_seconds
+from ...arrays import Array
+from ...batches import Workers, choose_seed, progress, run_batches, serial_linear_algebra
+from ...errors import InputError
+from ...inference.forecast import Knowledge, Scale
+from ...inference.priors import Prior
+from ..assay import PAPER_SPACING, Assay, Well, check_spacing
+from ..features import Features, FeatureSimulator
+from ..fit import fit_scratch
+from ..priors import chosen_models, quantities, scratch_prior
+from ..result import ScratchFit
+from ..rules import ADHESION_LIMITS
+from ..simulation import check_seconds
+from .designs import Design, Template, whole
+from .result import ScratchPlan
 
 # Truths come in groups, each spread evenly and given a first frame of its own. Their scatter gives the error bars.
 _GROUPS, _TRUTHS_PER_GROUP = 8, 16

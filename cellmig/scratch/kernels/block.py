@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..compilation import compiled, helper
-from .assay import Well
-from .block_tallies import add, count_columns, count_travel
+from ...arrays import Array
+from ...compilation import compiled, helper
+from ..assay import Well
+from ..rules import DIVISION
+from ..statistics import Tallies
+from .counting import add, count_columns, count_travel
 from .lanes import LANES, WORDS, any_set, everywhere, load, store, zeros
 from .random_bits import high_below, load_generators, low_below, random_lanes, random_word, store_generators
-from .rules import DIVISION
-from .statistics import Tallies
 
 SECONDS_PER_TICK = 2e-8  # roughly; for choosing a kernel and refusing endless jobs
 

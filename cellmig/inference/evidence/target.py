@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from ..arrays import Array
-from ..errors import InputError
-from .priors import Prior
+from ...arrays import Array
+from ...errors import InputError
+from ..priors import Prior
 
 LogLikelihood = Callable[[Array], Array]
 Ridge = Callable[[Array], Array]

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import integrate
 
-from ..arrays import Array
-from ..batches import Seed, generator
-from ..errors import InputError
+from ...arrays import Array
+from ...batches import Seed, generator
+from ...errors import InputError
+from ..priors import Prior
 from .mixture import Mixture, resample
-from .priors import Prior
 from .target import LogLikelihood, Ridge, Target, Weighed
 
 _SURVIVORS = 0.5  # the share of the particles that a change of temperature must leave effective

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from ..batches import Seed, generator, serial_linear_algebra
+from ...arrays import Array
+from ...batches import Seed, generator, serial_linear_algebra
+from ..priors import Prior
 from .mixture import Mixture, resample
-from .priors import Prior
 from .target import LogLikelihood, Ridge, Target
 from .tempering import Tempering, effective_size, tempered_smc
 

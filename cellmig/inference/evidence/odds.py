@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import special
 
-from ..errors import InputError
+from ...errors import InputError
 
 # The Bayes factor at which each category starts.
 SCALES: dict[str, dict[float, str]] = {

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compilation import helper
+from ...compilation import helper
 from .lanes import load, store
 
 

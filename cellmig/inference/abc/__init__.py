@@ -1,0 +1,1 @@
+"""Approximate Bayesian computation: samplers that accept by distance, and choice between simulators."""

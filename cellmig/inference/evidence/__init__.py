@@ -1,0 +1,1 @@
+"""The evidence of a model, by tempering and importance sampling, and the odds that follow from it."""
