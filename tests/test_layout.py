@@ -1,4 +1,4 @@
-"""Imports point one way: cli → report → plots → scratch, spheroid → inference."""
+"""Imports point one way: cli → report → plots → wound → scratch, spheroid → inference."""
 
 import ast
 import subprocess
@@ -9,24 +9,27 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "cellmig"
-BASE = {"errors", "arrays", "batches", "compilation", "parameters"}
+BASE = {"errors", "arrays", "batches", "compilation", "formatting", "parameters"}
 SCIENCE = BASE | {"inference", "result"}
+MODELS = SCIENCE | {"scratch", "spheroid", "wound"}
 ALLOWED = {
     "errors": set(),
     "arrays": set(),
+    "formatting": set(),
     "parameters": {"arrays"},
     "batches": {"errors"},
     "compilation": {"batches"},
-    "files": {"errors", "arrays", "parameters"},
+    "files": {"errors", "arrays", "formatting", "parameters"},
     "datasets": {"errors", "files"},
-    "result": {"arrays", "files", "report"},  # a result's notebook display is the one import that points upward
+    "result": {"arrays", "formatting", "files", "report"},  # its notebook display is the one import that points upward
     "inference": BASE,
     "scratch": SCIENCE,
     "spheroid": SCIENCE,
-    "loading": SCIENCE | {"files", "scratch", "spheroid"},
-    "plots": SCIENCE | {"scratch", "spheroid"},
-    "report": SCIENCE | {"files", "scratch", "spheroid", "plots"},
-    "cli": SCIENCE | {"files", "scratch", "spheroid", "report"},
+    "wound": SCIENCE | {"scratch"},
+    "loading": MODELS | {"files"},
+    "plots": MODELS,
+    "report": MODELS | {"files", "plots"},
+    "cli": MODELS | {"files", "loading", "report"},
 }
 
 
@@ -41,16 +44,35 @@ def imported_parts(source, package):
     return {name.split(".")[1] for name in names if name.startswith("cellmig.")}
 
 
-@pytest.mark.parametrize("part", sorted(path.stem for path in PACKAGE.glob("[a-z]*") if path.suffix in ("", ".py")))
-def test_each_part_imports_only_what_lies_below_it(part):
-    for path in [*PACKAGE.glob(f"{part}.py"), *(PACKAGE / part).rglob("*.py"), *(PACKAGE / part).rglob("*.pyi")]:
-        package = ".".join(path.relative_to(PACKAGE.parent).parent.parts)
-        assert imported_parts(path.read_text("utf-8"), package) - {part} <= ALLOWED[part], path
+def wrong_imports(package):
+    """For each file at any depth, the parts that it imports and may not."""
+    wrong = {}
+    for path in [*package.rglob("*.py"), *package.rglob("*.pyi")]:
+        place = path.relative_to(package)
+        part = Path(place.parts[0]).stem
+        if part not in ("__init__", "__main__"):
+            imported = imported_parts(path.read_text("utf-8"), ".".join(["cellmig", *place.parent.parts]))
+            wrong[place.as_posix()] = imported - {part} - ALLOWED[part]
+    return {place: parts for place, parts in wrong.items() if parts}
 
 
-def test_a_wrong_import_would_be_seen():
-    source = "def f():\n    from ..spheroid.laws import LAWS\n    from .. import plots\n    import cellmig.cli"
-    assert imported_parts(source, "cellmig.scratch") == {"spheroid", "plots", "cli"}
+def test_each_part_imports_only_what_lies_below_it():
+    assert wrong_imports(PACKAGE) == {}
+
+
+@pytest.mark.parametrize(
+    ("place", "source", "parts"),
+    [
+        ("errors.py", "from . import plots", {"plots"}),
+        ("scratch/fit.py", "def f():\n    import cellmig.cli", {"cli"}),
+        ("scratch/kernels/block.py", "from ...spheroid.laws import LAWS\nfrom ..rules import RULES", {"spheroid"}),
+        ("inference/abc/deep/__init__.pyi", "from .... import wound, errors", {"wound"}),
+    ],
+)
+def test_a_wrong_import_would_be_seen_at_any_depth(tmp_path, place, source, parts):
+    (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / place).write_text(source)
+    assert wrong_imports(tmp_path) == {place: parts}
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
