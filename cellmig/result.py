@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
-from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypedDict, TypeVar
 
 import pandas as pd
 import xarray as xr
 
 from .files.saved import write_tree
+from .formatting import counted
+
+QUOTED_ROWS = 8  # as many as fit on a report's first screen
 
 
 class Details(TypedDict):
@@ -23,15 +26,27 @@ class Details(TypedDict):
     notes: list[str]
 
 
+class Trust(NamedTuple):
+    """How far a result can be trusted, and the `reason` in a sentence or two."""
+
+    level: Literal["passed", "caution", "failed"]
+    reason: str
+
+
 OwnDetails = TypeVar("OwnDetails", bound=Details)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC, Generic[OwnDetails]):
-    """A result. `tree` has ArviZ's groups (`posterior`, `observed_data`, ...), so ArviZ opens what `save` writes."""
+    """A result. `tree` has ArviZ's groups (`posterior`, `observed_data`, ...), so ArviZ opens what `save` writes.
+
+    A report opens with the `title`, `finding`, `trust` and `quoted` rows. The rest of the `verdict` and the whole
+    `summary` come further down.
+    """
 
     tree: xr.DataTree
     kind: ClassVar[str]
+    title: ClassVar[str] = ""
 
     @classmethod
     def build(cls, groups: Mapping[str, xr.Dataset], details: OwnDetails) -> Self:
@@ -60,6 +75,25 @@ class Result(ABC, Generic[OwnDetails]):
     def warnings(self) -> list[str]:
         """Caveats, in plain words."""
         return self.details["warnings"]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed on the way, such as a unit or the direction of the wound."""
+        return self.details.get("notes", [])
+
+    def finding(self) -> list[str]:
+        """What was found: the one to three sentences of the `verdict` that matter most."""
+        return self.verdict()[:2]
+
+    def trust(self) -> Trust:
+        """Whether the finding can be trusted. It has "failed" if the model does not describe the data."""
+        if self.warnings:
+            return Trust("caution", f"Read the {counted(len(self.warnings), 'caveat')} before you quote a number.")
+        return Trust("passed", "No check raised a caveat.")
+
+    def quoted(self) -> pd.DataFrame:
+        """The few rows of the `summary` to quote, with their index. Each says whose it is."""
+        return self.summary().head(QUOTED_ROWS)
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:

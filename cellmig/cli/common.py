@@ -67,8 +67,9 @@ def show(facts: dict[str, Any], lines: list[str], as_json: bool) -> None:
 
 
 def deliver(result: "Result", out: Path | None, overwrite: bool, as_json: bool) -> None:
-    """Print a result and its warnings, and write its report."""
+    """Print a result, what it assumed and its warnings, and write its report."""
     show(result.to_dict(), result.verdict(), as_json)
+    warn(result.notes, "Note")
     warn(result.warnings)
     if out is not None:
         from ..report import write_report

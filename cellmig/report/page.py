@@ -11,17 +11,14 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..formatting import number
 from ..result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# For each kind of result, its title and the module of `cellmig.plots` that draws it.
-_KINDS = {
-    "scratch fit": ("Scratch assay: motility, adhesion and proliferation", "scratch"),
-    "scratch plan": ("Scratch assay: which experiment to run", "designs"),
-    "spheroid fit": ("Spheroid growth: which law the data support", "spheroid"),
-}
+# For each kind of result, the module of `cellmig.plots` whose `report_figures` draws it.
+_PLOTS = {"scratch fit": "scratch", "scratch plan": "designs", "spheroid fit": "spheroid"}
 _HEADINGS = {"q05": "5%", "q95": "95%"}
 _MOST_VECTOR_POINTS = 3000  # more than this are drawn as an image, or the page would take seconds to open
 _TEMPLATES = Environment(
@@ -49,7 +46,7 @@ class Drawn(NamedTuple):
 
 def draw_figures(result: Result) -> list[Drawn]:
     """The result's figures, in the order of the page."""
-    figures = import_module(f"cellmig.plots.{_KINDS[result.kind][1]}").report_figures(result)
+    figures = import_module(f"cellmig.plots.{_PLOTS[result.kind]}").report_figures(result)
     return [
         Drawn(re.sub(r"[^\w-]+", "-", each.name) + ".svg", each.heading, each.caption, _svg(each.figure))
         for each in figures
@@ -61,7 +58,7 @@ def report_html(result: Result, figures: list[Drawn]) -> str:
     details = result.details
     return _TEMPLATES.get_template("report.html").render(
         **_answer(result),
-        title=_KINDS[result.kind][0],
+        title=result.title or result.kind.capitalize(),
         figures=figures,
         notes=details.get("notes", []),
         methods=result.methods(),
@@ -92,9 +89,7 @@ def _answer(result: Result) -> dict[str, Any]:
 def _shown(cell: Any, column: str) -> str:
     """A cell to three figures; summary.csv has them all."""
     if isinstance(cell, float):
-        if not np.isfinite(cell):
-            return "" if np.isnan(cell) else "∞" if cell > 0 else "−∞"
-        return (f"{cell:,.0f}" if 100 <= abs(cell) < 1e7 else f"{cell:.3g}").replace("-", "−")
+        return number(cell)
     if cell is None:
         return ""
     return str(cell).replace("_", " ") if column == "quantity" else str(cell)

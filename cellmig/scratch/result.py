@@ -69,6 +69,7 @@ class ScratchFit(Result):
     """
 
     kind = "scratch fit"
+    title = "Scratch assay: motility, adhesion and proliferation"
 
     def draws(self, model: str | None = None) -> pd.DataFrame:
         """Posterior draws under one model, or averaged over the models."""

@@ -19,6 +19,7 @@ class SpheroidFit(Result):
     """Evidences, posteriors and checks for each spheroid and law. Spheroids are named by their IDs, as text."""
 
     kind = "spheroid fit"
+    title = "Spheroid growth: which law the data support"
 
     @cached_property
     def spheroids(self) -> dict[str, dict[str, Any]]:

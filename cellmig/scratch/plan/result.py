@@ -18,6 +18,7 @@ class ScratchPlan(Result):
     """Candidate experiments, ranked by expected information gain. `plan_scratch` makes one."""
 
     kind = "scratch plan"
+    title = "Scratch assay: which experiment to run"
 
     @classmethod
     def rank(cls, designs: list[Design], forecasts: xr.Dataset, **details: Any) -> Self:
