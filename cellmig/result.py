@@ -79,7 +79,8 @@ class Result(ABC, Generic[OwnDetails]):
     @property
     def notes(self) -> list[str]:
         """What was assumed on the way, such as a unit or the direction of the wound."""
-        return self.details.get("notes", [])
+        details: Details = self.details
+        return details.get("notes", [])
 
     def finding(self) -> list[str]:
         """What was found: the one to three sentences of the `verdict` that matter most."""
