@@ -96,7 +96,7 @@ def jin2016_columns() -> pd.DataFrame:
     paths = files("jin2016_columns")
     seeded = [f"{path.stem[-2:]}000" for path in paths]
     counts = read_positions(paths, length_unit="um", time_unit="h", file_wells=seeded, file_groups=seeded)
-    counts.attrs["height"] = 1430.0
+    counts["height"] = 1430.0
     return _credited(counts, "jin2016_columns", "The field's height, 1430 µm, follows from the published densities.")
 
 

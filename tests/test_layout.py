@@ -9,17 +9,18 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "cellmig"
-BASE = {"errors", "arrays", "batches", "compilation", "formatting", "parameters"}
+BASE = {"tidy", "errors", "arrays", "batches", "compilation", "formatting", "parameters"}
 SCIENCE = BASE | {"inference", "result"}
 MODELS = SCIENCE | {"scratch", "spheroid", "wound"}
 ALLOWED = {
     "errors": set(),
     "arrays": set(),
+    "tidy": {"errors"},
     "formatting": set(),
     "parameters": {"arrays"},
     "batches": {"errors"},
     "compilation": {"batches"},
-    "files": {"errors", "arrays", "formatting", "parameters"},
+    "files": {"tidy", "errors", "arrays", "formatting", "parameters"},
     "datasets": {"errors", "files"},
     "result": {"arrays", "formatting", "files", "report"},  # its notebook display is the one import that points upward
     "inference": BASE,

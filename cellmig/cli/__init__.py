@@ -13,18 +13,20 @@ from contextlib import contextmanager
 import typer
 
 from ..errors import InputError
-from . import design, read, scratch, spheroid
+from . import design, read, reading, scratch, spheroid
+from .once import OptionsOnce
 
 app = typer.Typer(
+    cls=OptionsOnce,
     help="Motility and adhesion from scratch assays, and growth laws from spheroid sizes.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-scratch.app.command("read")(read.read_scratch)
-scratch.app.command("design")(design.design)
-spheroid.app.command("read")(read.read_spheroid)
+scratch.app.command("read", cls=reading.Positions)(read.read_scratch)
+scratch.app.command("design", cls=reading.Positions)(design.design)
+spheroid.app.command("read", cls=reading.Sizes)(read.read_spheroid)
 app.add_typer(scratch.app, name="scratch")
 app.add_typer(spheroid.app, name="spheroid")
 

@@ -1,25 +1,20 @@
 """`cellmig scratch design`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Context, Option
 
 from ..errors import InputError
-from . import common
-from .reading import with_positions
+from . import common, reading
 from .scratch import Across, Edges, Floor, Models, NoProliferation, parse_field, parse_numbers
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 Choices = list[str] | None
 
 
-@with_positions(optional=True)
 def design(
-    cells: "pd.DataFrame | None",
+    context: Context,
+    files: Annotated[list[Path] | None, Argument(metavar="[FILE...]", help="Files of a pilot experiment.")] = None,
     rows: Annotated[Choices, Option(metavar="N,N,...", help="Lengths of the field along the wound, in sites.")] = None,
     width: Annotated[
         Choices, Option("--columns", metavar="N,N,...", help="Its widths across the wound, in sites.")
@@ -70,6 +65,7 @@ def design(
     """
     import cellmig
 
+    cells = reading.read(context, files) if files else None
     pilot: Any = cells
     if pilot_fit is not None:
         pilot = cellmig.load(pilot_fit)

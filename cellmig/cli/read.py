@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .common import Json, show, warn
-from .reading import with_positions, with_sizes
+from typer import Context
+
+from .common import Files, Json, show, warn
+from .reading import read
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,11 +21,12 @@ def position_facts(cells: "pd.DataFrame") -> dict[str, Any]:
     }
 
 
-@with_positions
-def read_scratch(cells: "pd.DataFrame", as_json: Json = False) -> None:
+def read_scratch(context: Context, files: Files, as_json: Json = False) -> None:
     """Show what is in files of cell positions, and what was assumed in reading them."""
     from ..scratch.field import suggest_spacing
+    from ..tidy import as_read
 
+    cells = as_read(read(context, files))
     facts, units = position_facts(cells), cells.attrs["units"]
     times = [f"{time:g}" for time in facts["times"]]
     times = times if len(times) <= 12 else [*times[:3], "...", times[-1]]
@@ -44,9 +47,11 @@ def read_scratch(cells: "pd.DataFrame", as_json: Json = False) -> None:
     _show(cells, facts, lines, as_json)
 
 
-@with_sizes
-def read_spheroid(sizes: "pd.DataFrame", as_json: Json = False) -> None:
+def read_spheroid(context: Context, files: Files, as_json: Json = False) -> None:
     """Show what is in files of spheroid sizes, and what was assumed in reading them."""
+    from ..tidy import as_read
+
+    sizes = as_read(read(context, files))
     units, measured = sizes.attrs["units"], sizes.dropna(subset="radius")
     facts: dict[str, Any] = {
         "spheroids": sizes["spheroid"].nunique(),

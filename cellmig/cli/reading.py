@@ -1,108 +1,134 @@
-"""Decorators that give a command FILE... and the readers' options, and hand it the table that they read."""
+"""Commands that read files. Declare one with ``cls=Positions`` or ``cls=Sizes``, and call `read` in it."""
 
-import inspect
 from collections.abc import Callable
-from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+import typer
+from typer import Option
+from typer.core import TyperCommand
 
 from ..errors import InputError
-from .common import Files, check_out
+from .common import check_out
 
-Command = Callable[..., None]
-OptionalFiles = Annotated[list[Path] | None, Argument(metavar="[FILE...]", help="Files of a pilot experiment.")]
+if TYPE_CHECKING:
+    import pandas as pd
 
-
-def _option(kind: Any, metavar: str | None, text: str, *flags: str) -> Any:
-    return Annotated[kind, Option(*flags, metavar=metavar, help=text)]
-
-
-def _shared(clock: str, roles: str) -> dict[str, Any]:
-    return {
-        "pixel_size": _option(float | None, "UM", "Size of a pixel in µm, for files in pixels."),
-        "time_unit": _option(str | None, "UNIT", "Unit of the file's times: s, min, h, days or weeks."),
-        "frame_interval": _option(str | None, "TIME", f"Time between frames, such as 15min. A bare number is {clock}."),
-        "columns": _option(list[str] | None, "ROLE=NAME", f"A column's heading or number. Roles: {roles}.", "--column"),
-        "select": _option(list[str] | None, "COLUMN=A,B", "Keep only the rows with one of these values."),
-        "groups": _option(list[str] | None, "NAME=A,B", "A group and its wells, such as drug=B2,C*.", "--group"),
-        "sheets": _option(list[str] | None, "NAME", "A sheet to read; repeat for more. Default: all.", "--sheet"),
-        "file_times": _option(str | None, "T,T,...", f"The time of each file or sheet, in order, in {clock}."),
-        "file_wells": _option(str | None, "A,B,...", "The well of each file or sheet, in order."),
-        "file_groups": _option(str | None, "A,B,...", "The group of each file or sheet, in order."),
-        "name_pattern": _option(str | None, "PATTERN", "What names carry, such as '*_{group}_{well}_{time}h'."),
-        "decimal": _option(str | None, "point|comma", "The decimal mark, where a file leaves it in doubt."),
-        "date_order": _option(str | None, "dmy|mdy", "Day or month first, where a file leaves it in doubt."),
-    }
+Text = str | None
+Texts = list[str] | None
 
 
-_POSITION_OPTIONS = {
-    "length_unit": _option(str | None, "UNIT", "Unit of the file's positions: um, mm, nm or pixel."),
-    **_shared("hours", "x, y, time, frame, date, replicate, group, site, image, track, count"),
-    "all_cells": _option(bool, None, "State that a table of tracks leaves no cell out.", "--all-cells"),
-}
-_SIZE_OPTIONS = {
-    "measure": _option(str | None, "NAME", "What the sizes are: radius, diameter, area or volume."),
-    "size_unit": _option(str | None, "UNIT", "Unit of the file's sizes, such as um, mm2 or '1e-3 mm3'."),
-    "logarithm": _option(str | None, "e|10|2", "The base, for sizes given as logarithms."),
-    **_shared("days", "size, time, frame, date, spheroid, group, image"),
-    "number_by_order": _option(bool, None, "The k-th row at each time is spheroid k.", "--number-by-order"),
-    "average": _option(bool, None, "Use the mean radius of unnamed spheroids at each time.", "--average"),
-}
+def _shared_options(
+    pixel_size: Annotated[
+        float | None, Option(metavar="UM", help="Size of a pixel in µm, for files in pixels.")
+    ] = None,
+    time_unit: Annotated[Text, Option(metavar="UNIT", help="Unit of the file's times: s, min, h or days.")] = None,
+    frame_interval: Annotated[Text, Option(metavar="TIME", help="Time between frames, such as 15min.")] = None,
+    columns: Annotated[
+        Texts, Option("--column", metavar="ROLE=NAME", help="A column, by heading or number, as in group=Medium.")
+    ] = None,
+    select: Annotated[Texts, Option(metavar="COLUMN=A,B", help="Keep only the rows with one of these values.")] = None,
+    groups: Annotated[
+        Texts, Option("--group", metavar="NAME=A,B", help="A group and its wells, such as drug=B2,C*.")
+    ] = None,
+    sheets: Annotated[Texts, Option("--sheet", metavar="NAME", help="A sheet to read; repeat for more.")] = None,
+    file_times: Annotated[Text, Option(metavar="T,T,...", help="The time of each file or sheet, in order.")] = None,
+    file_wells: Annotated[Text, Option(metavar="A,B,...", help="The well of each file or sheet, in order.")] = None,
+    file_groups: Annotated[Text, Option(metavar="A,B,...", help="The group of each file or sheet, in order.")] = None,
+    name_pattern: Annotated[
+        Text, Option(metavar="PATTERN", help="What names of files or images carry, as in {group}_{well}_{time}h.")
+    ] = None,
+    decimal: Annotated[Text, Option(metavar="point|comma", help="The decimal mark, where it is in doubt.")] = None,
+    date_order: Annotated[Text, Option(metavar="dmy|mdy", help="Day or month first, where it is in doubt.")] = None,
+) -> None:
+    """The options of every reader."""
 
 
-def with_positions(command: Command | None = None, *, optional: bool = False) -> Any:
-    """Hand `command` the cells as its first argument. With `optional`, that is None when no file is given."""
-    if command is None:
-        return partial(with_positions, optional=optional)
-    return _with_table(command, "read_positions", _POSITION_OPTIONS, optional)
+def _position_options(
+    length_unit: Annotated[Text, Option(metavar="UNIT", help="Unit of the positions: um, mm, nm or pixel.")] = None,
+    all_cells: Annotated[bool, Option("--all-cells", help="State that a table of tracks leaves no cell out.")] = False,
+) -> None:
+    """The options of `read_positions` alone."""
 
 
-def with_sizes(command: Command) -> Command:
-    """Hand `command` the sizes as its first argument."""
-    return _with_table(command, "read_sizes", _SIZE_OPTIONS, optional=False)
+def _size_options(
+    measure: Annotated[Text, Option(metavar="NAME", help="The sizes are: radius, diameter, area or volume.")] = None,
+    size_unit: Annotated[Text, Option(metavar="UNIT", help="Unit of the sizes, such as um, mm2 or 1e-3mm3.")] = None,
+    logarithm: Annotated[Text, Option(metavar="e|10|2", help="The base, for sizes given as logarithms.")] = None,
+    number_by_order: Annotated[
+        bool, Option("--number-by-order", help="The k-th row at each time is spheroid k.")
+    ] = False,
+    average: Annotated[bool, Option("--average", help="Use each group's mean radius at each time.")] = False,
+) -> None:
+    """The options of `read_sizes` alone."""
 
 
-def _with_table(command: Command, reader: str, options: dict[str, Any], optional: bool) -> Command:
-    @wraps(command)
-    def run(files: list[Path] | None, **arguments: Any) -> None:
-        import cellmig
+class _ReadingCommand(TyperCommand):
+    """A command that takes a reader's options after its own, and keeps those that were given for `read`."""
 
-        given = {name: _parsed(name, value) for name in options if (value := arguments.pop(name)) is not None}
-        check_out(arguments.get("out"), arguments.get("overwrite", False))  # before a slow read
-        command(getattr(cellmig, reader)(files, **given) if files else None, **arguments)
+    reader: str
+    own_options: Callable[..., None]
 
-    # typer builds the command from this signature.
-    keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [
-        keyword("files", annotation=OptionalFiles, default=None) if optional else keyword("files", annotation=Files),
-        *(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own),
-        *(
-            keyword(name, annotation=hint, default=False if hint.__origin__ is bool else None)
-            for name, hint in options.items()
-        ),
-    ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.reader_options = []
+        for declaration in (type(self).own_options, _shared_options):
+            holder = typer.Typer(add_completion=False)
+            holder.command()(declaration)
+            self.reader_options += typer.main.get_command(holder).params
+        self.params += self.reader_options
+
+    def invoke(self, ctx: Any) -> Any:
+        values = {option: ctx.params.pop(option.name) for option in self.reader_options}
+        given = {
+            option: value for option, value in values.items() if value is not False and value not in (None, (), [])
+        }
+        if given and not ctx.params["files"]:
+            raise InputError(f"{next(iter(given)).opts[0]} does nothing without files to read. Leave it out.")
+        check_out(ctx.params.get("out") and Path(ctx.params["out"]), ctx.params.get("overwrite", False))
+        ctx.obj = self.reader, {option.name: _parsed(option.opts[0], value) for option, value in given.items()}
+        return super().invoke(ctx)
 
 
-def _parsed(name: str, value: Any) -> Any:
+class Positions(_ReadingCommand):
+    """A command whose argument `files` holds cell positions."""
+
+    reader, own_options = "read_positions", _position_options
+
+
+class Sizes(_ReadingCommand):
+    """A command whose argument `files` holds spheroid sizes."""
+
+    reader, own_options = "read_sizes", _size_options
+
+
+def read(context: typer.Context, files: list[Path]) -> "pd.DataFrame":
+    """The tidy table in `files`, read with the options that the command was given."""
+    import cellmig
+
+    reader, options = context.obj
+    table: pd.DataFrame = getattr(cellmig, reader)(files, **options)
+    return table
+
+
+def _parsed(flag: str, value: Any) -> Any:
     """An option's text as the reader takes it."""
-    if name.startswith("file_"):
+    if flag.startswith("--file-"):
         return _split(value)
-    if name not in ("columns", "select", "groups"):
+    if flag not in ("--column", "--select", "--group"):
         return value
-    pairs = [text.partition("=") for text in value]
-    if not all(equals for _, equals, _ in pairs):
-        raise InputError("Write --column, --select and --group with an =, as in x=XM, Dose=0,10 and drug=B2,B3.")
-    if name == "columns":
-        return {role.strip().lower(): heading for role, _, heading in pairs}
-    return {
-        column: [item for other, _, text in pairs if other == column for item in _split(text)] for column, _, _ in pairs
-    }
+    pairs: dict[str, list[str]] = {}
+    for text in value:
+        name, equals, rest = text.partition("=")
+        if not equals:
+            raise InputError("Write --column, --select and --group with an =, as in x=XM, Dose=0,10 and drug=B2,B3.")
+        pairs.setdefault(name.strip().lower() if flag == "--column" else name, []).append(rest)
+    if flag != "--column":
+        return {name: _split(",".join(texts)) for name, texts in pairs.items()}
+    for role, headings in pairs.items():
+        if len(headings) > 1:
+            raise InputError(f"--column {role} is given twice. Give it once.")
+    return {role: headings[0] for role, headings in pairs.items()}
 
 
 def _split(text: str) -> list[str]:

@@ -2,18 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
 from ..errors import InputError
-from . import common
+from . import common, reading
 from .read import position_facts
-from .reading import with_positions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 app = typer.Typer(help="Motility, adhesion and proliferation from scratch assays.", no_args_is_help=True)
 
@@ -85,10 +81,10 @@ def simulate(
     common.show(position_facts(cells), [f"Wrote {len(cells):,} simulated positions to {out}."], as_json)
 
 
-@app.command()
-@with_positions
+@app.command(cls=reading.Positions)
 def fit(
-    cells: "pd.DataFrame",
+    context: typer.Context,
+    files: common.Files,
     spacing: Annotated[float, Option(metavar="UM", help="The width of a lattice site in µm. `read` suggests one.")],
     field: Annotated[
         str | None, Option(metavar="XxY", help="The image's size in µm, from 0. Default: the extent of all frames.")
@@ -118,6 +114,7 @@ def fit(
     from ..scratch.assay import PAPER_FLOOR
     from ..scratch.fit import fit_scratch
 
+    cells = reading.read(context, files)
     with common.chosen_workers(workers, scheduler) as chosen:
         result = fit_scratch(
             cells,

@@ -1,23 +1,19 @@
 """The `cellmig spheroid` commands."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
-from . import common
-from .reading import with_sizes
-
-if TYPE_CHECKING:
-    import pandas as pd
+from . import common, reading
 
 app = typer.Typer(help="Growth laws from spheroid sizes over time.", no_args_is_help=True)
 
 
-@app.command()
-@with_sizes
+@app.command(cls=reading.Sizes)
 def fit(
-    sizes: "pd.DataFrame",
+    context: typer.Context,
+    files: common.Files,
     errors: Annotated[
         Literal["correlated", "independent"], Option(help="Whether successive readings of a spheroid err alike.")
     ] = "correlated",
@@ -43,6 +39,7 @@ def fit(
     from ..files.prior_file import read_priors
     from ..spheroid.fit import fit_spheroids
 
+    sizes = reading.read(context, files)
     with common.chosen_workers(workers, scheduler) as chosen:
         result = fit_spheroids(
             sizes,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..tidy import TRACKED
 from .placing import QUALIFIERS, gather, place
 from .reading import SHARED_HEADINGS, NotThisTable, Paths, Reading
 from .table import Table, key, listed
@@ -63,7 +64,8 @@ def read_positions(
     if "count" in cells and cells.duplicated(["replicate", "time", "x"]).any():
         raise InputError(f"{found[0][0]} counts one column twice at one time. Name the wells: --column replicate=NAME.")
     warnings, certain = ([], False) if all_cells else _subset(cells, found[0][0])
-    cells = reading.finish(cells[[name for name in _ORDER if name in cells]], warnings)
+    cells = cells[[name for name in _ORDER if name in cells]]
+    cells = reading.finish(cells.rename(columns=TRACKED) if certain else cells, warnings)
     if certain:
         cells.attrs["tracked_subset"] = warnings[0]
     return cells

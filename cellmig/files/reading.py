@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from .. import tidy
 from ..arrays import Array
 from ..errors import InputError
 from . import units
@@ -194,6 +195,10 @@ class Reading:
             notes = [*notes[:_MANY_NOTES], f"There are {len(notes) - _MANY_NOTES:,} more notes like these."]
         own = {quantity: name for quantity, (name, _) in self.unknown.items()}
         rows.attrs = {"notes": notes, "warnings": warnings, "units": {"length": "µm", "time": self.clock} | own}
+        for quantity, (name, _) in self.unknown.items():
+            unit = name if name in (tidy.PIXELS, tidy.FRAMES) else tidy.UNKNOWN
+            columns = ["time"] if quantity == "time" else ["x", "y", "radius", *tidy.TRACKED.values()]
+            rows = rows.rename(columns={column: tidy.unscaled(column, unit) for column in columns})
         if self.unknown:
             rows.attrs["unknown_units"] = " ".join(remedy for _, remedy in self.unknown.values())
         return rows

@@ -9,6 +9,7 @@ from scipy import fft, spatial
 
 from ..arrays import Array
 from ..errors import InputError
+from ..tidy import field_height
 
 _NEIGHBOURHOOD = 40  # cells: enough that a chance clump does not pass for a crowded place
 
@@ -16,7 +17,7 @@ _NEIGHBOURHOOD = 40  # cells: enough that a chance clump does not pass for a cro
 def suggest_spacing(cells: pd.DataFrame) -> float | None:
     """The spacing at which the most crowded places would just fill the lattice. None if there are too few cells."""
     if "y" not in cells:
-        height, widths = cells.attrs.get("height"), np.diff(np.unique(cells["x"]))
+        height, widths = field_height(cells), np.diff(np.unique(cells["x"]))
         if not (height and len(widths) and cells["count"].max()):
             return None
         return float(np.sqrt(np.median(widths) * height / cells["count"].max()))

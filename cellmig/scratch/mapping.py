@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..batches import Seed, generator
 from ..errors import InputError
+from ..tidy import field_height, require_all_cells, require_units
 from .assay import PAPER_FLOOR, Assay, Well, check_lattice, check_spacing, thinned
 from .field import empty_ends, extent, given_field, line_counts, shared_fields, suggest_spacing, wound_axis
 from .runs import Runs
@@ -121,9 +122,8 @@ def _in_counting_order(name: str) -> str:
 
 
 def _check(cells: pd.DataFrame, spacing: float, field: tuple[float, float] | None, across: str) -> None:
-    for refusal in ("unknown_units", "tracked_subset"):
-        if refusal in cells.attrs:
-            raise InputError(cells.attrs[refusal])
+    require_units(cells)
+    require_all_cells(cells)
     needed = ["replicate", "time", "x", "count" if "count" in cells and "y" not in cells else "y"]
     if missing := [name for name in needed if name not in cells]:
         raise InputError(f"The table of cells has no column {missing[0]}. It needs {', '.join(needed)}.")
@@ -190,7 +190,7 @@ def _spread_counts(
     counts: pd.DataFrame, spacing: float, field: tuple[float, float] | None, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, tuple[float, float], float]:
     """Stand-in positions: each column's cells spread evenly across it, on random rows."""
-    height = field[1] if field else counts.attrs.get("height")
+    height = field[1] if field else field_height(counts)
     if not height:
         raise InputError("Counts per column need the field's length along the wound. Give --field XxY, in µm.")
     centres = np.unique(counts["x"])

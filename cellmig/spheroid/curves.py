@@ -8,6 +8,7 @@ from scipy import ndimage, stats
 
 from ..arrays import Array
 from ..errors import InputError
+from ..tidy import require_units
 
 MOST_SPHEROIDS = 5000
 MOST_READINGS = 5000  # of one spheroid
@@ -28,8 +29,7 @@ class Curve:
 
 def split_curves(sizes: pd.DataFrame, from_day: float | None) -> list[Curve]:
     """One curve per spheroid, in the table's order. A fault in one spheroid stays with that spheroid."""
-    if "unknown_units" in sizes.attrs:
-        raise InputError(sizes.attrs["unknown_units"])
+    require_units(sizes)
     if missing := [name for name in ("spheroid", "time", "radius") if name not in sizes]:
         raise InputError(
             f"The table has no column named {' or '.join(missing)}. It needs spheroid, time (days) and radius (µm); "

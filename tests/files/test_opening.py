@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from cellmig import InputError, read_positions, read_sizes
 from cellmig.files import opening, reading
+from cellmig.tidy import as_read
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -79,7 +80,7 @@ def test_a_jumble_is_read_or_refused_but_never_crashes(save, headings, rows, sep
     path = save("\n".join(separator.join(row) for row in rows))
     for reader in (read_positions, read_sizes):
         with contextlib.suppress(InputError):
-            assert np.isfinite(reader(path)["time"]).all()
+            assert np.isfinite(as_read(reader(path))["time"]).all()
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,8 @@ def test_a_jumble_is_read_or_refused_but_never_crashes(save, headings, rows, sep
     ],
 )
 def test_marks_of_decimals_and_thousands(save, cells, options, values):
-    assert read_positions(save("x\ty\n" + "".join(f"{cell}\t1\n" for cell in cells)), **options)["x"].tolist() == values
+    path = save("x\ty\n" + "".join(f"{cell}\t1\n" for cell in cells))
+    assert as_read(read_positions(path, **options))["x"].tolist() == values
 
 
 def test_entities_and_deep_nesting_are_refused(save):

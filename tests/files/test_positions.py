@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cellmig import InputError, read_positions
+from cellmig.tidy import as_tracks
 
 # Each holds the same two cells: (10, 20) µm at 0.5 h and (30, 40) µm at 1 h.
 PIXELS = {"pixel_size": 2, "frame_interval": "30min"}
@@ -119,7 +120,7 @@ EXPORTS = {
 def test_every_export_gives_the_same_cells(save, name):
     content, options = EXPORTS[name]
     cells = read_positions(save(content), **options)
-    np.testing.assert_allclose(cells[["time", "x", "y"]], [[0.5, 10, 20], [1, 30, 40]])
+    np.testing.assert_allclose(as_tracks(cells)[["time", "x", "y"]], [[0.5, 10, 20], [1, 30, 40]])
     assert cells["replicate"].nunique() == 1
     assert "unknown_units" not in cells.attrs
 
@@ -137,7 +138,7 @@ def test_every_export_gives_the_same_cells(save, name):
 )
 def test_units_that_are_not_stated_are_not_guessed(save, content, options):
     cells = read_positions(save(content))
-    np.testing.assert_array_equal(cells[["time", "x", "y"]], [[1, 5, 10], [2, 15, 20]])
+    np.testing.assert_array_equal(cells.iloc[:, 1:4], [[1, 5, 10], [2, 15, 20]])
     assert all(option in cells.attrs["unknown_units"] for option in options)
 
 

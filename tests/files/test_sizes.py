@@ -110,7 +110,7 @@ def test_one_repeated_time_is_not_many_spheroids(save):
 
 def test_units_that_are_not_stated_are_not_guessed(save):
     sizes = read_sizes(save("t,R\n0,1\n48,2"))
-    assert sizes[["time", "radius"]].to_numpy().tolist() == [[0, 1], [48, 2]]
+    assert sizes[["time (unit unknown)", "radius (unit unknown)"]].to_numpy().tolist() == [[0, 1], [48, 2]]
     assert "--size-unit" in sizes.attrs["unknown_units"]
     assert "--time-unit" in sizes.attrs["unknown_units"]
 
