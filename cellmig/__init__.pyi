@@ -15,6 +15,7 @@ from .scratch.fit import fit_scratch as fit_scratch
 from .scratch.mapping import map_cells as map_cells
 from .scratch.plan import plan_scratch as plan_scratch
 from .scratch.result import ScratchFit as ScratchFit
+from .scratch.rules import HopRule as HopRule
 from .scratch.runs import Runs as Runs
 from .scratch.runs import statistic as statistic
 from .scratch.runs import summarise as summarise

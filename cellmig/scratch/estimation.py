@@ -12,7 +12,8 @@ from ..batches import Workers
 from ..inference.priors import Prior
 from ..inference.rounds import Candidate, Posterior, learned_abc
 from .features import Features, FeatureSimulator
-from .priors import quantities, rates_of
+from .priors import quantities
+from .rules import rates_of
 from .runs import Runs
 from .simulation import check_seconds
 

@@ -15,7 +15,8 @@ from ..arrays import Array
 from ..batches import Workers
 from ..inference.priors import Prior
 from .assay import Assay, Well
-from .priors import quantities, rates_of
+from .priors import quantities
+from .rules import HopRule, rates_of
 from .runs import Runs
 from .simulation import seconds_per_block, sum_over_wells
 from .statistics import Tallies, contacts, tally
@@ -100,7 +101,7 @@ class FeatureSimulator:
 
     assay: Assay
     features: Features
-    model: str
+    model: str | HopRule
     prior: Prior
     wobble: float = 0.0
     workers: Workers = None

@@ -19,8 +19,9 @@ from .checking import CLOSURE_HORIZON, FALSE_ALARM_RATE, check_fit, closure_time
 from .estimation import Estimate, estimate, wobble_for
 from .features import Features
 from .mapping import Mapped, map_cells
-from .priors import chosen_models, scratch_prior
+from .priors import scratch_priors
 from .result import ScratchFit, arrays_of
+from .rules import chosen_rules
 from .runs import Runs
 
 _DRAWS = 4000
@@ -68,7 +69,7 @@ def fit_scratch(
     """
     seed = choose_seed(seed)
     rng = np.random.default_rng(seed)
-    model_priors = {name: scratch_prior(name, priors, proliferation=proliferation) for name in chosen_models(model)}
+    model_priors = scratch_priors(chosen_rules(model), priors, proliferation=proliferation)
     if edges not in ("auto", "wall", "reservoir"):
         raise InputError(f"The edges must be auto, wall or reservoir, not {edges!r}.")
     mapping = partial(map_cells, cells, field=field, across=across, floor=floor, max_frames=MAX_FRAMES, seed=rng)

@@ -14,7 +14,7 @@ from ..inference.abc.chains import Chains, abc_mcmc
 from ..inference.abc.distances import Simulator
 from ..inference.priors import Prior
 from .assay import Assay
-from .rules import check_model
+from .rules import hop_rule
 from .simulation import simulate_summaries
 
 # The parameters behind the paper's synthetic data, as arguments for `simulate`. Its 0.5 per minute is 30 per hour.
@@ -23,12 +23,13 @@ TRUTHS: dict[str, dict[str, Any]] = {
     "B, α = 0.25": {"model": "B", "motility": 30.0, "adhesion": 0.25},
     "B, α = −0.1": {"model": "B", "motility": 30.0, "adhesion": -0.1},
 }
+_ADHESION_WIDTHS = {"A": 0.45, "B": 1.2}
 
 
 def prior(model: str) -> Prior:
     """Uniform: motility from 0 to 60 per hour, and adhesion from −0.2 to 0.25 for model A or to 1 for B."""
-    check_model(model)
-    return Prior({"motility": stats.uniform(0, 60), "adhesion": stats.uniform(-0.2, 0.45 if model == "A" else 1.2)})
+    adhesion = stats.uniform(-0.2, _ADHESION_WIDTHS[hop_rule(model).name])
+    return Prior({"motility": stats.uniform(0, 60), "adhesion": adhesion})
 
 
 def simulator(

@@ -1,6 +1,6 @@
 """Simulating an assay: choosing the kernel, cutting the work into batches, and refusing jobs without end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +13,7 @@ from ..errors import InputError
 from .assay import Assay, Well
 from .kernels import block, event
 from .kernels.lanes import LANES
-from .rules import DIVISION, rate_table
+from .rules import DIVISION, HopRule, hop_rule, rates_of
 from .runs import Runs, check_alike
 from .statistics import Tallies, check_statistics, in_turn, miscounted, tally
 
@@ -28,25 +28,26 @@ Measure = Callable[[Tallies], NDArray[np.floating]]
 def simulate(
     assay: Assay,
     *,
-    model: str,
+    model: str | HopRule,
     motility: float,
-    adhesion: float,
     proliferation: float = 0.0,
     seed: Seed = None,
     workers: Workers = None,
+    **parameters: float,
 ) -> Runs:
     """Run each well of the assay once, independently, keeping every frame and every cell's identity.
 
     Args:
         assay: The experiment.
-        model: ``"A"``, with w(n) = 1 − nα, or ``"B"``, with w(n) = (1 − α)ⁿ.
+        model: ``"A"``, with w(n) = 1 − nα, ``"B"``, with w(n) = (1 − α)ⁿ, or a `HopRule`.
         motility: Pm, a lone cell's hops per hour.
-        adhesion: α, from −1/3 to 1/3 for A and from −1/3 to 1 for B. Below 0 it is repulsion.
         proliferation: Pp, a lone cell's divisions per hour.
         seed: The same seed gives the same runs, with any workers.
         workers: A number of threads (default: one per core), an executor or a Dask client.
+        parameters: The rule's own, by name. A and B have `adhesion`, α: from −1/3 to 1/3 for A and from −1/3 to 1
+            for B. Below 0 it is repulsion.
     """
-    rates = rate_table(model, motility, adhesion, proliferation)
+    rates = _rates(hop_rule(model), motility, proliferation, parameters)
     if len(rates) != 1:
         raise InputError("simulate takes one value of each parameter. For many, use simulate_summaries.")
     _check_values(sum(well.start.size * len(well.times) for well in assay.wells), "Use fewer rows, wells or times.")
@@ -59,13 +60,13 @@ def simulate(
 def simulate_summaries(
     assay: Assay,
     *,
-    model: str,
+    model: str | HopRule,
     motility: ArrayLike,
-    adhesion: ArrayLike,
     proliferation: ArrayLike = 0.0,
     statistics: Sequence[str],
     seed: Seed = None,
     workers: Workers = None,
+    **parameters: ArrayLike,
 ) -> Array:
     """Simulate the whole assay once for each draw of the parameters, and return statistics averaged over its wells.
 
@@ -80,7 +81,7 @@ def simulate_summaries(
     """
     names = check_statistics(statistics)
     check_alike(assay)
-    rates = rate_table(model, motility, adhesion, proliferation)
+    rates = _rates(hop_rule(model), motility, proliferation, parameters)
     measures = [partial(in_turn, names)] * len(assay.wells)
     totals = sum_over_wells(assay, rates, names, measures, seed=seed, workers=workers)
     totals /= len(assay.wells)
@@ -145,6 +146,13 @@ class _WellJob:
     well: Well
     floor: int
     measure: Measure
+
+
+def _rates(rule: HopRule, motility: ArrayLike, proliferation: ArrayLike, own: Mapping[str, ArrayLike]) -> Array:
+    if unknown := set(own) - set(rule.priors):
+        names = ", ".join(["motility", *rule.priors, "proliferation"])
+        raise InputError(f"Model {rule.name} has no parameter {min(unknown)}. It takes {names}.")
+    return rates_of(rule, {"motility": motility, "proliferation": proliferation, **own})
 
 
 def _blocks(rates: Array) -> list[NDArray[np.intp]]:

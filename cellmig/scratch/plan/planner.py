@@ -19,9 +19,9 @@ from ...inference.priors import Prior
 from ..assay import PAPER_SPACING, Assay, Well, check_spacing
 from ..features import Features, FeatureSimulator
 from ..fit import fit_scratch
-from ..priors import chosen_models, quantities, scratch_prior
+from ..priors import quantities, scratch_prior
 from ..result import ScratchFit
-from ..rules import ADHESION_LIMITS
+from ..rules import chosen_rules, hop_rule
 from ..simulation import check_seconds
 from .designs import Design, Template, whole
 from .result import ScratchPlan
@@ -130,8 +130,8 @@ def _from_prior(
 ) -> tuple[Template, dict[str, Knowledge], list[float]]:
     check_spacing(spacing)
     known = {
-        name: _knowledge(name, scratch_prior(name, priors, proliferation=proliferation))
-        for name in chosen_models(model)
+        rule.name: _knowledge(rule.name, scratch_prior(rule, priors, proliferation=proliferation))
+        for rule in chosen_rules(model)
     }
     return Template(replace(Assay.realisable(), spacing=float(spacing))), known, [1 / len(known)] * len(known)
 
@@ -144,7 +144,7 @@ def _from_pilot(pilot: ScratchFit) -> tuple[Template, dict[str, Knowledge], list
         wells.append(Well(str(len(wells) + 1), start.astype(float), tuple(times[np.isfinite(times)].tolist())))
     known = {}
     for model in details["model_probabilities"]:
-        draws, (low, high) = pilot.draws(model), ADHESION_LIMITS[model]
+        draws, (low, high) = pilot.draws(model), hop_rule(model).limits("adhesion")
         # These only set the scale on which the pilot's posterior is taken to be Gaussian.
         scales = {
             "motility": stats.lognorm(3, scale=draws["motility"].median()),
@@ -158,7 +158,7 @@ def _from_pilot(pilot: ScratchFit) -> tuple[Template, dict[str, Knowledge], list
 
 
 def _knowledge(model: str, prior: Prior, pilot: Array | None = None) -> Knowledge:
-    low, high = ADHESION_LIMITS[model]
+    low, high = hop_rule(model).limits("adhesion")
     scales = [Scale(0.8, logarithmic=True), Scale(0.2, low, high), Scale(0.03, low=0)]
     return Knowledge.build(prior, scales[: len(prior.names)], pilot)
 
