@@ -6,16 +6,17 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: book test lab chapter lint test-browser test-install validate bench
 
+# Runs only the chapters that changed since they last ran, here or in `make test`.
 book: $(READY)
 	$(BIN)/jupyter-book build . --all -W --keep-going
 
 test: $(READY)
-	$(BIN)/pytest --nbval-lax --nbval-current-env tests chapters
+	$(BIN)/pytest -n auto --dist loadfile --nbval-lax --nbval-current-env tests chapters
 
+# Copies of the chapters, to experiment in. Those already in notebooks/ are kept.
 lab: $(READY)
-	mkdir -p .venv/share/jupyter/lab/settings
-	cp binder/overrides.json .venv/share/jupyter/lab/settings
-	$(BIN)/jupyter lab chapters
+	$(BIN)/python -m publishing.notebooks notebooks
+	$(BIN)/jupyter lab notebooks
 
 # Needs Chromium on the PATH, and the built book.
 test-browser: $(READY)
@@ -40,9 +41,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# One chapter on its own, such as `make chapter NAME=adhesion`. It lacks citations, links and the book's styles.
+# A draft in _build/draft that runs one chapter only, such as `make chapter NAME=adhesion`.
 chapter: $(READY)
-	$(BIN)/jupyter-book build $(wildcard chapters/$(NAME).md chapters/$(NAME).ipynb) --config _config.yml --path-output _build/$(NAME)
+	BOOK_CHAPTERS="$(NAME)" $(BIN)/jupyter-book build . --path-output _build/draft
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cellmig needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'

@@ -2,28 +2,30 @@ title: Cell migration and spheroid growth
 author: The cellmig developers
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [".*", _build]
+exclude_patterns: [".*", _build, notebooks]
 
 execute:
-  execute_notebooks: inline  # lets the prose quote computed values, and never serves a stale cache
-  timeout: 1200
+  execute_notebooks: "off"  # publishing/execution.py runs the chapters, side by side, before Sphinx reads them
 
 parse:
-  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, substitution]
 
 bibtex_bibfiles: [chapters/reference/scratch.bib, chapters/reference/spheroid.bib]
 
 html:
   home_page_in_navbar: true
 
+launch_buttons:
+  binderhub_url: ""  # publishing/downloads.py adds a button that opens the notebook, and not its source
+
 sphinx:
   extra_extensions: [sphinx_exercise, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
-    tidy: chapters/_extensions
+    publishing.commands: .
+    publishing.downloads: .
+    publishing.execution: .
+    publishing.tidy: .
   config:
-    nb_execution_raise_on_error: true
-    nb_execution_show_tb: true
-    nb_eval_name_regex: ".+"
     nb_merge_streams: true
     nb_output_stderr: error
     nb_render_markdown_format: myst
@@ -37,4 +39,5 @@ sphinx:
     add_module_names: false
     html_static_path: [chapters/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     bibtex_reference_style: author_year

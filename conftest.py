@@ -3,27 +3,53 @@
 import os
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
+from unittest.mock import patch
 
-import jupytext
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
 from cellmig.batches import serial_linear_algebra
+from publishing import runs, sources
+
+
+class Step(IPyNbCell):
+    def runtest(self):
+        super().runtest()
+        self.parent.passed.append(self)
 
 
 class Chapter(IPyNbFile):
+    """nbval always runs a chapter afresh. If all of it passes, the book may show that run and need not repeat it."""
+
     def collect(self):
-        self.nb = jupytext.read(self.path)
-        code = [cell for cell in self.nb.cells if cell.cell_type == "code"]
-        for number, cell in enumerate(code):
+        self.nb = sources.read(self.path)
+        self.steps, self.passed = [], []
+        for number, cell in enumerate(runs.steps(self.nb)):
             options = defaultdict(bool, check_exception="raises-exception" in cell.metadata.get("tags", []))
-            yield IPyNbCell.from_parent(self, name=f"Cell {number}", cell_num=number, cell=cell, options=options)
+            self.steps.append(
+                Step.from_parent(self, name=f"Cell {number}", cell_num=number, cell=cell, options=options)
+            )
+        return self.steps
+
+    def setup(self):
+        runs.surroundings()  # as they are before the run, in case the package is edited during it
+        self.start = time.perf_counter()
+        with patch.dict(os.environ, CELLMIG_QUIET="1"):
+            super().setup()
+
+    def teardown(self):
+        super().teardown()
+        if self.passed == self.steps:
+            for step in self.steps:
+                step.cell.outputs = step.test_outputs
+            runs.record(self.path, [step.cell for step in self.steps], time.perf_counter() - self.start)
 
 
 def pytest_collect_file(file_path, parent):
-    if parent.config.option.nbval_lax and file_path.suffix == ".md" and "{code-cell}" in file_path.read_text("utf-8"):
+    if parent.config.option.nbval_lax and sources.is_executed(file_path):
         return Chapter.from_parent(parent, path=file_path)
     return None
 

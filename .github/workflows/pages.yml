@@ -7,6 +7,7 @@ on:
 
 permissions:
   contents: read
+  pages: read
 
 concurrency:
   group: pages
@@ -22,7 +23,11 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      - id: pages
+        uses: actions/configure-pages@v5
       - run: make book
+        env:
+          BOOK_URL: ${{ steps.pages.outputs.base_url }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

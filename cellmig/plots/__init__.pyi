@@ -9,4 +9,5 @@ from .scratch import lattices as lattices
 from .scratch import posterior as posterior
 from .scratch import predictions as predictions
 from .scratch import wells as wells
+from .sliders import slider as slider
 from .style import use_style as use_style

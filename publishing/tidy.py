@@ -1,19 +1,15 @@
 """Keeps the built pages free of notices, script errors and stray marks."""
 
-import os
 import re
 
 from docutils import nodes
+from sphinx.transforms import SphinxTransform
 
 
 def drop_thebe(app, page, template, context, doctree):
     """Jupyter Book adds Thebe's settings twice, which is a script error."""
     scripts = context.get("script_files", [])
-    scripts[:] = [
-        each
-        for each in scripts
-        if "thebe" not in f"{each.filename}{each.attributes}".lower()
-    ]
+    scripts[:] = [each for each in scripts if "thebe" not in f"{each.filename}{each.attributes}".lower()]
 
 
 def bind_punctuation(app, doctree, name):
@@ -22,9 +18,7 @@ def bind_punctuation(app, doctree, name):
         siblings = formula.parent
         place = siblings.index(formula)
         after = siblings[place + 1] if place + 1 < len(siblings) else None
-        if isinstance(after, nodes.Text) and (
-            marks := re.match(r"[,.:;?)]+", after)
-        ):
+        if isinstance(after, nodes.Text) and (marks := re.match(r"[,.:;?)]+", after)):
             siblings[place + 1] = nodes.Text(after[marks.end() :])
             siblings[place] = nodes.inline(
                 "",
@@ -40,9 +34,17 @@ def skip_tuple_fields(app, what, name, member, skip, options):
     return (member.__doc__ or "").startswith("Alias for field") or None
 
 
+class StraightQuotesInManual(SphinxTransform):
+    """Values pasted from the manual must not have curly quotes."""
+
+    default_priority = 100
+
+    def apply(self):
+        self.document.settings.smart_quotes = not re.search("/(reference|how-to)/", self.env.docname)
+
+
 def setup(app):
-    # The chapters' kernels inherit this, and so do not announce compilation.
-    os.environ["CELLMIG_QUIET"] = "1"
+    app.add_transform(StraightQuotesInManual)
     app.connect("html-page-context", drop_thebe, priority=900)
     app.connect("doctree-resolved", bind_punctuation)
     app.connect("autodoc-skip-member", skip_tuple_fields)

@@ -1,0 +1,1 @@
+"""Turns the chapters into the site and into notebooks. `_config.yml` names the modules that are Sphinx extensions."""
