@@ -12,10 +12,10 @@ from .evidence.tempering import Tempering as Tempering
 from .evidence.tempering import tempered_smc as tempered_smc
 from .forecast import Knowledge as Knowledge
 from .forecast import Scale as Scale
-from .groups import compare_groups as compare_groups
 from .information import GridPosterior as GridPosterior
 from .information import grid_posterior as grid_posterior
 from .priors import Prior as Prior
 from .regression import LearnedSummaries as LearnedSummaries
 from .rounds import Candidate as Candidate
 from .rounds import learned_abc as learned_abc
+from .study import compare_groups as compare_groups

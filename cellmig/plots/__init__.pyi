@@ -1,6 +1,7 @@
 from . import designs as designs
 from . import scratch as scratch
 from . import spheroid as spheroid
+from . import study as study
 from .grids import grid_posteriors as grid_posteriors
 from .scratch import animation as animation
 from .scratch import density_profiles as density_profiles
