@@ -1,6 +1,6 @@
 """Independent priors, and the standard-normal coordinates in which the samplers work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,9 @@ from scipy import special, stats
 
 from ..arrays import Array
 from ..errors import InputError
+
+SURE_SCORE = 8  # any distribution can be followed this far into its tails; beyond, a probability rounds to 1
+_LAST_SCORE = 37  # beyond this, the probability of a tail underflows
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Prior:
 
     def to_normal(self, parameters: Array) -> Array:
         """The inverse of `from_normal`."""
-        return special.ndtri(np.stack([each.cdf(column) for each, column in self._beside(parameters)], axis=-1))
+        return np.stack([score_of(each, column) for each, column in self._beside(parameters)], axis=-1)
 
     def described(self) -> dict[str, str]:
         """Each parameter's distribution, as one would type it."""
@@ -72,10 +75,33 @@ def describe(distribution: Any) -> str:
     return f"{distribution.dist.name}({', '.join(arguments)})"
 
 
+def score_of(distribution: Any, values: Array) -> Array:
+    """The standard-normal scores that have the same quantiles as these values."""
+    below = distribution.cdf(values)
+    scores = np.where(below < 0.5, special.ndtri(below), -special.ndtri(distribution.sf(values)))
+    return scores.clip(-_LAST_SCORE, _LAST_SCORE)
+
+
 def _quantile(distribution: Any, scores: Array) -> Array:
-    if distribution.dist.name == "lognorm":  # in closed form, since `ppf` costs more than many a likelihood
-        given = dict(zip(("s", "loc", "scale"), distribution.args, strict=False)) | distribution.kwds
-        return given.get("loc", 0) + given.get("scale", 1) * np.exp(np.clip(given["s"] * scores, -50, 50))
-    # Beyond a score of 8 the probability rounds to 1, and an unbounded prior would answer infinity.
-    values = distribution.ppf(special.ndtr(np.clip(scores, -8, 8)))
+    name = distribution.dist.name
+    if name in ("lognorm", "norm", "uniform"):  # in closed form, since `ppf` costs more than many a likelihood
+        names = ("s", "loc", "scale") if name == "lognorm" else ("loc", "scale")
+        given = dict(zip(names, distribution.args, strict=False)) | distribution.kwds
+        if name == "lognorm":
+            scores = np.exp(np.clip(given["s"] * scores, -50, 50))
+        elif name == "uniform":
+            scores = special.ndtr(np.clip(scores, -SURE_SCORE, SURE_SCORE))
+        return given.get("loc", 0) + given.get("scale", 1) * scores
+    values = np.array(distribution.ppf(special.ndtr(np.clip(scores, -SURE_SCORE, SURE_SCORE))))
+    for side, end, inverse in zip((-1, 1), distribution.support(), (distribution.ppf, distribution.isf), strict=True):
+        far = side * scores > SURE_SCORE
+        if far.any() and np.isinf(end) and _is_light(inverse):
+            values[far] = inverse(special.ndtr(-np.minimum(side * scores[far], _LAST_SCORE)))
     return np.clip(values, *distribution.support())
+
+
+def _is_light(inverse: Callable[[Array], Array]) -> bool:
+    """Whether a tail can be followed to its end. A heavy one would give numbers that overflow in a likelihood."""
+    with np.errstate(all="ignore"):
+        median, sure, last = inverse(special.ndtr([0, -SURE_SCORE, -_LAST_SCORE]))
+    return bool(abs(last - median) < 1000 * abs(sure - median))

@@ -9,6 +9,8 @@ import numpy as np
 from ..arrays import Array
 
 _VARIATES = 8
+_FEW_SUMMARIES = 4  # so few can be compared as they are
+_TELLING = 0.1  # the least variance of an estimated spread, over that of its error, that is worth an axis
 # Penalties per simulation. The least keeps a direction in which simulations never vary from being magnified, since
 # real data do vary there.
 _PENALTIES = np.logspace(-5, 1, 19)
@@ -94,6 +96,52 @@ class LearnedSummaries:
 
     def __call__(self, summaries: Array) -> Array:
         return self.polynomial(_terms(self.variates(summaries), self.limits))
+
+
+@dataclass(frozen=True)
+class Locator:
+    """Coordinates in which simulations that lie close together have the same posterior.
+
+    The first are the estimates of the parameters. A posterior with two modes has its mean between them, wherever they
+    are, so estimates of its spread follow, in the directions in which that varies. Both are in units of their own
+    errors. Summaries that are few come last, since they lose nothing.
+
+    Attributes:
+        error: The standard error of each parameter's estimate.
+    """
+
+    learned: LearnedSummaries
+    term_slopes: Array
+    summary_slopes: Array
+    error: Array
+
+    @classmethod
+    def fit(cls, summaries: Array, parameters: Array) -> Self:
+        """Learn from simulations, shapes (draws, summaries) and (draws, parameters)."""
+        learned = LearnedSummaries.fit(summaries, parameters)
+        terms, count = _terms(learned.variates(summaries), learned.limits), parameters.shape[1]
+        errors = parameters - learned.polynomial(terms)
+        whitening = _whitening(errors)
+        products = monomials(errors @ whitening, 2)[:, count:]
+        spreads = Linear.ridge(terms, products)
+        estimated = spreads(terms)
+        axes = _whitening(products - estimated)
+        variances, turned = np.linalg.eigh(np.atleast_2d(np.cov(estimated @ axes, rowvar=False)))
+        telling = (axes @ turned)[:, variances > _TELLING][:, -count:]
+        slopes = np.hstack([learned.polynomial.slopes @ whitening, spreads.slopes @ telling])
+        scatter = summaries.std(axis=0)
+        kept = (scatter > 0) & (len(scatter) <= _FEW_SUMMARIES)
+        plain = np.eye(len(scatter))[:, kept] / scatter[kept]
+        return cls(learned, slopes, plain, errors.std(axis=0))
+
+    def __call__(self, summaries: Array) -> Array:
+        terms = _terms(self.learned.variates(summaries), self.learned.limits)
+        return np.hstack([terms @ self.term_slopes, summaries @ self.summary_slopes])
+
+
+def _whitening(errors: Array) -> Array:
+    covariance = np.atleast_2d(np.cov(errors, rowvar=False))
+    return np.linalg.cholesky(np.linalg.inv(covariance + 1e-12 * np.eye(len(covariance))))
 
 
 def _terms(variates: Array, limits: Array) -> Array:

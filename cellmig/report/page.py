@@ -17,8 +17,8 @@ from ..result import Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# For each kind of result, the module of `cellmig.plots` whose `report_figures` draws it.
-_PLOTS = {"scratch fit": "scratch", "scratch plan": "designs", "spheroid fit": "spheroid"}
+# For each kind of result that has figures, the module of `cellmig.plots` whose `report_figures` lists them.
+_PLOTS = {"scratch fit": "scratch", "scratch plan": "designs", "spheroid fit": "spheroid", "wound fit": "wound"}
 _HEADINGS = {"q05": "5%", "q95": "95%"}
 _MOST_VECTOR_POINTS = 3000  # more than this are drawn as an image, or the page would take seconds to open
 _TEMPLATES = Environment(
@@ -46,6 +46,8 @@ class Drawn(NamedTuple):
 
 def draw_figures(result: Result) -> list[Drawn]:
     """The result's figures, in the order of the page."""
+    if result.kind not in _PLOTS:
+        return []
     figures = import_module(f"cellmig.plots.{_PLOTS[result.kind]}").report_figures(result)
     return [
         Drawn(re.sub(r"[^\w-]+", "-", each.name) + ".svg", each.heading, each.caption, _svg(each.figure))

@@ -15,17 +15,15 @@ DECISIVE = 0.95  # the probability from which the data are said to choose
 
 def caveats(mapped: Mapped, estimate: Estimate, check: Check) -> list[str]:
     """Warnings in plain words, the gravest first."""
-    return [*_misfit(check, estimate), *_parameters(estimate), *_data(mapped, estimate)]
+    return [*_misfit(check), *_parameters(estimate), *_data(mapped, estimate)]
 
 
-def _misfit(check: Check, estimate: Estimate) -> Iterator[str]:
+def _misfit(check: Check) -> Iterator[str]:
     if check.p_value < FALSE_ALARM_RATE:
         where = "; ".join(check.misses) or "no one place stands out, but the profiles and contacts together do"
-        widened = max(estimate.posteriors.values(), key=lambda each: each.probability).widened
-        intervals = "were widened for the extra scatter, but cannot cover a bias" if widened else "may be too narrow"
         yield (
             f"The model does not reproduce these data (p = {check.p_value:.2g}): {where}. "
-            f"The estimates are its nearest approach. Their intervals {intervals}."
+            f"The estimates are its nearest approach. Their intervals may be too narrow."
         )
 
 

@@ -78,7 +78,7 @@ def estimate(
         assay = replace(runs.assay, edges=edge)
         simulator = FeatureSimulator(assay, features, model, priors[model], wobble_for(edge, wobble), workers)
         candidates[f"{model} {edge}"] = _candidate(simulator, ceiling, (simulations or 4096 * len(pairs)) / 512)
-    found = learned_abc(candidates, features.observed(runs), simulations=simulations, seed=rng)
+    found = learned_abc(candidates, features.observed(runs), simulations=simulations, nearest_approach=True, seed=rng)
     return Estimate(dict(zip(pairs, found.values(), strict=True)), priors, runs.assay.spacing)
 
 

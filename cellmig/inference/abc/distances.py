@@ -40,7 +40,8 @@ def l1_distances(summaries: ArrayLike, observed: ArrayLike, *, times: int = 1) -
 
 def simulate_checked(simulator: Simulator, prior: Prior, parameters: Array, rng: np.random.Generator) -> Array:
     """The simulator's summaries. NaN raises at once: a comparison would pass it off as a rejection."""
-    summaries = np.asarray(simulator(parameters, rng), float)
+    # Both are copies, since a simulator may write to its argument, or fill the same array at every call.
+    summaries = np.array(simulator(parameters.copy(), rng), float)
     if summaries.ndim != 2 or len(summaries) != len(parameters):
         raise InputError(
             f"The simulator returned shape {summaries.shape} for {len(parameters)} draws. "

@@ -37,16 +37,21 @@ def log_odds(models: Sequence[Simulations], observed: Array) -> Array:
 def _pair(rival: Simulations, best: Simulations, observed: Array) -> float:
     from sklearn.linear_model import LogisticRegression  # slow to import, and a single model has no need of it
 
-    # The one direction that tells the two apart is learned on one table and weighed on the other. With more
+    def locate(summaries: Array) -> Array:
+        """By both models, since what one of them lacks a parameter for is what tells them apart."""
+        return np.hstack([best.locate(summaries), rival.locate(summaries)])
+
+    # One more direction that tells the two apart is learned on one table and weighed on the other. With many
     # directions, chance differences between the tables would pass for evidence.
-    summaries, _, labels = _nearest(best.training, rival.training, best.locate, observed, share=0.5)
+    summaries, _, labels = _nearest(best.training, rival.training, locate, observed, share=0.5)
     telling = Linear.ridge(summaries, labels[:, None])
-    summaries, offsets, labels = _nearest(best.reference, rival.reference, best.locate, observed, share=0.25)
+    summaries, offsets, labels = _nearest(best.reference, rival.reference, locate, observed, share=0.25)
     if labels.min() == labels.max():
         return _DECIDED if labels[0] else -_DECIDED
     scores = telling(summaries)
     scores = (scores - np.clip(telling(observed), scores.min(), scores.max())) / (scores.std() + 1e-12)
-    terms = np.hstack([scores, scores**2 / 30, monomials(offsets / (offsets.std(axis=0) + 1e-12), 2) / 10])
+    offsets = offsets / (offsets.std(axis=0) + 1e-12)
+    terms = np.hstack([scores, scores**2 / 30, offsets, monomials(offsets, 2) / 3])
     at_data = LogisticRegression(C=10, solver="newton-cholesky").fit(terms, labels).intercept_[0]
     odds = at_data + np.log(len(best.reference) / len(rival.reference)) + rival.log_mass - best.log_mass
     return float(np.clip(odds, -_DECIDED, _DECIDED))

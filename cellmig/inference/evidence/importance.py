@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 
 from ...arrays import Array
 from ...batches import Seed, generator, serial_linear_algebra
-from ..priors import Prior
-from .mixture import Mixture, resample
+from ...errors import InputError
+from ..mixture import Mixture, resample
+from ..priors import SURE_SCORE, Prior
+from .scouting import missed_modes
 from .target import LogLikelihood, Ridge, Target
 from .tempering import Tempering, effective_size, tempered_smc
 
 _LARGEST_GAP = 1.0  # nats between the two estimates; the thermodynamic one scatters by a few tenths
 _BATCH = 4000
+_SCOUTS = 200_000
 _LEARNING_ROUNDS = 6
 
 
@@ -74,6 +77,7 @@ def estimate_evidence(
     target_error: float = 0.02,
     widened: Collection[str] = (),
     ridge: Ridge | None = None,
+    scouts: int | None = None,
     seed: Seed = None,
 ) -> Evidence:
     """Estimate ln Z to about `target_error`. If that fails, try again with more effort, then say so in `doubt`.
@@ -85,7 +89,16 @@ def estimate_evidence(
     If the parameters are positive and the posterior is thin, give a `ridge`. It maps their logarithms to an array of
     that shape. For some columns this holds the logarithm that the other columns call for, up to a constant, and for
     those others 0. Where the logarithms lie along a straight line, `numpy.zeros_like` will do.
+
+    `scouts` draws from the prior look for narrow modes. One whose slopes cover less than about 5 / `scouts` of the
+    prior can be missed, with no doubt raised. The default is 200,000, or 0 with a `ridge`, which says where the
+    posterior lies. With 0 the likelihood is called for about a tenth as many draws.
     """
+    scouts = (_SCOUTS if ridge is None else 0) if scouts is None else scouts
+    if not 1e-4 <= target_error < np.inf:
+        raise InputError(f"The target error must be 0.0001 or more, not {target_error}.")
+    if not 0 <= scouts <= 10**7:
+        raise InputError(f"The number of scouts must be from 0 to 10,000,000, not {scouts:,}.")
     rng, target = generator(seed), Target(log_likelihood, prior, ridge)
     wide = np.isin(prior.names, list(widened))
     particles = max(1000, 20 * len(prior.names) ** 2)  # the mixtures' unknowns grow as the square
@@ -94,9 +107,13 @@ def estimate_evidence(
             tempering = tempered_smc(
                 log_likelihood, prior, particles=particles * effort, steps=steps, ridge=ridge, seed=rng
             )
-            scores, log_weights = _importance_sample(target, tempering.scores, wide, target_error, effort, rng)
+            points = target.coordinates(tempering.scores)
+            proposal = Mixture.fit(points, np.ones(len(points)), 16 + 8 * effort, rng)
+            if scouts:
+                proposal = missed_modes(target, points, proposal, tempering.integral(), scouts, rng)
+            scores, log_weights = _importance_sample(target, points, proposal, wide, target_error, effort, rng)
             value, error, weights = _summarise(log_weights)
-            doubt = _doubt(value, error, tempering.integral(), target_error)
+            doubt = _off_the_prior(prior, scores, weights) or _doubt(value, error, tempering.integral(), target_error)
             if doubt is None:
                 break
     kept = weights > 1e-12 / len(weights)
@@ -105,20 +122,21 @@ def estimate_evidence(
 
 def _importance_sample(
     target: Target,
-    particles: Array,
+    points: Array,
+    proposal: Mixture,
     wide: NDArray[np.bool_],
     target_error: float,
     effort: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """Fit a proposal to the particles, refit it to its own weighted draws, then draw the sample that counts."""
-    points, worth, batch = target.coordinates(particles), np.full(len(particles), 0.25), _BATCH * effort
-    proposal = Mixture.fit(points, worth, 16 + 8 * effort, rng)
+    """Refit the proposal to the particles' `points` and its own weighted draws, then draw the sample that counts."""
+    worth, batch = np.full(len(points), 0.25), _BATCH * effort
     draws, most = batch, 10 * batch * max(1, (0.02 / target_error) ** 2)
     for round_number in range(_LEARNING_ROUNDS + 3):
         drawn = proposal.sample(draws, rng)
-        scores, (log_prior, log_likelihood) = target.scores(drawn), target.weigh(drawn)
-        log_weights = log_likelihood + log_prior - proposal.log_density(drawn)
+        scores, log_weights = target.scores(drawn), target.weigh(drawn).log_density - proposal.log_density(drawn)
+        if np.isinf(log_weights).all():
+            raise InputError("The data are possible only on a set too thin to sample. Give the likelihood some width.")
         error = _summarise(log_weights)[1]
         if draws > batch and error < 1.5 * target_error:
             break
@@ -145,6 +163,17 @@ def _tamed(log_weights: Array) -> Array:
     weights = np.exp(log_weights - log_weights.max())
     weights = np.minimum(weights, np.partition(weights, -20)[-20] or 1)
     return weights / weights.sum()
+
+
+def _off_the_prior(prior: Prior, scores: Array, weights: Array) -> str | None:
+    """Far enough into a tail, scores no longer move the parameter, and the likelihood seems flat."""
+    far = (np.abs(scores) > SURE_SCORE).any(axis=1)
+    if weights[far].sum() < 0.01:
+        return None
+    stuck = (prior.from_normal(scores[far]) == prior.from_normal(1.01 * scores[far])).T @ weights[far]
+    if stuck.max() < 0.01:
+        return None
+    return f"the data put {prior.names[stuck.argmax()]} further into its prior's tail than can be followed"
 
 
 def _doubt(value: float, error: float, thermodynamic: float, target_error: float) -> str | None:

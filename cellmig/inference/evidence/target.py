@@ -1,20 +1,20 @@
 """A prior and a log-likelihood, in the coordinates in which the evidence's samplers move."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
 from ...arrays import Array
 from ...errors import InputError
-from ..priors import Prior
+from ..priors import Prior, score_of
 
 LogLikelihood = Callable[[Array], Array]
 Ridge = Callable[[Array], Array]
 _NARROW = 0.5  # a prior with less spread than this, in the logarithm, leaves little of a ridge to follow
+_MOST_ROWS = 20_000  # in one call of the likelihood, whose memory grows with them
 _USABLE_LOGS = (-700, 100)  # a prior piled up at 0 has mass far below what the likelihood is given
 
 
@@ -23,6 +23,16 @@ class Weighed(NamedTuple):
 
     log_prior: Array
     log_likelihood: Array
+
+    @property
+    def log_density(self) -> Array:
+        """That of the posterior, plus ln Z."""
+        return self.log_prior + self.log_likelihood
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """The `parts`, end to end."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -51,16 +61,26 @@ class Target:
         scores = self._standard_logs(self.ridge, coordinates)
         for column, each in self._not_log_normal.items():
             logs = self._centre[column] + self._spread[column] * scores[:, column]
-            scores[:, column] = special.ndtri(each.cdf(np.exp(logs.clip(*_USABLE_LOGS)))).clip(-8, 8)
+            scores[:, column] = score_of(each, np.exp(logs.clip(*_USABLE_LOGS)))
         return scores
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Weighed]:
+        """The coordinates of draws from the prior, weighed."""
+        points = self.coordinates(rng.standard_normal((count, len(self.prior.names))))
+        return points, self.weigh(points)
 
     def weigh(self, coordinates: Array) -> Weighed:
         """It raises on a likelihood of NaN, which a sampler would silently reject."""
+        if not len(coordinates):
+            return Weighed(np.empty(0), np.empty(0))
+        if len(coordinates) > _MOST_ROWS:
+            return Weighed.joined(map(self.weigh, np.array_split(coordinates, -(-len(coordinates) // _MOST_ROWS))))
         if self.ridge is None:
             parameters, log_prior = self.prior.from_normal(coordinates), _log_normal(coordinates)
         else:
             parameters, log_prior = self._along(self.ridge, coordinates)
-        values = np.asarray(self.log_likelihood(parameters), float)
+        # Both are copies, since a likelihood may write to its argument, or fill the same array at every call.
+        values = np.array(self.log_likelihood(parameters.copy()), float)
         if values.shape != (len(coordinates),):
             raise InputError(
                 f"The log-likelihood must give one value per row: {len(coordinates)}, not shape {values.shape}."

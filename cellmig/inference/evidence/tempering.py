@@ -9,13 +9,15 @@ from scipy import integrate
 from ...arrays import Array
 from ...batches import Seed, generator
 from ...errors import InputError
+from ..mixture import Mixture, resample
 from ..priors import Prior
-from .mixture import Mixture, resample
 from .target import LogLikelihood, Ridge, Target, Weighed
 
 _SURVIVORS = 0.5  # the share of the particles that a change of temperature must leave effective
 _MOST_TEMPERATURES = 1000
 _MOST_MOVES = 5
+_SHORTEST_STEP = 1e-3  # of the temperature; a cliff in the likelihood would ask for ever shorter ones
+_MOST_FIRST_DRAWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Tempering:
 
     `scheduled` marks the `temperatures` β = (i/N)^c, where c is `power`. The sampler adds others where a step would
     be too long. `log_likelihoods` has shape (temperatures, particles). `scores` are the last particles, in the prior's
-    standard-normal coordinates.
+    standard-normal coordinates. `log_ratios` holds ln mean(L^Δβ) for each step.
     """
 
     temperatures: Array
@@ -32,6 +34,7 @@ class Tempering:
     power: float
     log_likelihoods: Array
     scores: Array
+    log_ratios: Array
 
     @property
     def mean_log_likelihood(self) -> Array:
@@ -54,9 +57,7 @@ class Tempering:
         Reweighting the particles gives E_β[ln L] between two temperatures, and that curve integrates exactly to
         ln mean(L^Δβ). An absurd particle adds nothing to this mean, where it would swamp a mean of ln L.
         """
-        exponents = np.diff(self.temperatures)[:, None] * self.log_likelihoods[:-1]
-        peaks = exponents.max(axis=1)
-        return float(np.sum(peaks + np.log(np.exp(exponents - peaks[:, None]).mean(axis=1))))
+        return float(self.log_ratios.sum())
 
 
 def tempered_smc(
@@ -74,23 +75,22 @@ def tempered_smc(
     N is `steps`, and c is `power`. `log_likelihood` and `ridge` are as in `estimate_evidence`.
     """
     rng, target = generator(seed), Target(log_likelihood, prior, ridge)
-    points = target.coordinates(rng.standard_normal((particles, len(prior.names))))
-    state = target.weigh(points)
-    if np.isinf(state.log_likelihood).all():
-        raise InputError(f"The data are impossible under all of {particles} draws from the prior. Change the prior.")
+    points, state = _first_draws(target, particles, rng)
     schedule = np.linspace(0, 1, steps + 1) ** power
-    temperatures, history = [0.0], [state.log_likelihood]
+    temperatures, history, log_ratios = [0.0], [state.log_likelihood[:particles]], []
     while temperatures[-1] < 1:
         if len(temperatures) > steps + _MOST_TEMPERATURES:
             raise InputError("The sampler cannot reach the posterior: the prior is far from the data.")
         now, values = temperatures[-1], state.log_likelihood
         temperatures.append(_next_temperature(values, now, schedule[np.searchsorted(schedule, now, side="right")]))
-        chosen = resample(_weights(values, temperatures[-1] - now), particles, rng)
+        weights = _weights(values, temperatures[-1] - now)
+        log_ratios.append((temperatures[-1] - now) * values.max() + np.log(weights.mean()))
+        chosen = resample(weights, particles, rng)
         points, state = points[chosen], Weighed(*(each[chosen] for each in state))
         _move(target, points, state, temperatures[-1], rng)
         history.append(state.log_likelihood)
-    scores = target.scores(points)
-    return Tempering(np.array(temperatures), np.isin(temperatures, schedule), power, np.array(history), scores)
+    scheduled, scores = np.isin(temperatures, schedule), target.scores(points)
+    return Tempering(np.array(temperatures), scheduled, power, np.array(history), scores, np.array(log_ratios))
 
 
 def effective_size(weights: Array) -> float:
@@ -98,13 +98,33 @@ def effective_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
+def _first_draws(target: Target, particles: int, rng: np.random.Generator) -> tuple[Array, Weighed]:
+    """Draws from the prior. While nearly all share the lowest likelihood they point nowhere, so more are taken."""
+    points, state = target.draw(particles, rng)
+    while len(_above_floor(state.log_likelihood)) < particles // 10 and len(points) < _MOST_FIRST_DRAWS:
+        more, weighed = target.draw(min(len(points), _MOST_FIRST_DRAWS - len(points)), rng)
+        points, state = np.vstack([points, more]), Weighed.joined([state, weighed])
+    if np.isinf(state.log_likelihood).all():
+        raise InputError(
+            f"The data are impossible under all of {len(points):,} draws from the prior. Change the prior."
+        )
+    return points, state
+
+
+def _above_floor(values: Array) -> Array:
+    """All but the lowest value, which may stand for "impossible", as −1e30 often does."""
+    return values[values > values.min()]
+
+
 def _weights(values: Array, step: float) -> Array:
     return np.exp(step * (values - values.max()))
 
 
 def _next_temperature(values: Array, now: float, goal: float) -> float:
-    possible = values[np.isfinite(values)]
-    while effective_size(_weights(possible, goal - now)) < _SURVIVORS * len(possible):
+    possible = _above_floor(values)
+    while len(possible) and goal > now * (1 + _SHORTEST_STEP):
+        if effective_size(_weights(possible, goal - now)) >= _SURVIVORS * len(possible):
+            break
         goal = now + 0.7 * (goal - now)
     return goal
 

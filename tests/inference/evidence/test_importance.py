@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from cellmig import InputError
-from cellmig.inference import estimate_evidence, evidence_category, model_probabilities, tempered_smc
-from cellmig.inference.evidence.mixture import Mixture
+from cellmig.inference import estimate_evidence, tempered_smc
 from cellmig.inference.priors import Prior
 
 DESIGN = np.vander(np.linspace(-1, 1, 20), 3)
@@ -22,7 +21,7 @@ def exact(means=(0, 0, 0), spreads=(1, 1, 1)):
 
 
 def test_the_stated_error_is_the_true_one():
-    runs = [estimate_evidence(regression, NORMAL, seed=seed) for seed in range(20)]
+    runs = [estimate_evidence(regression, NORMAL, scouts=0, seed=seed) for seed in range(20)]
     misses = np.array([(run.value - exact()) / run.error for run in runs])
     low, high = stats.chi2.ppf([0.001, 0.999], 20)
     assert low < misses @ misses < high
@@ -124,44 +123,58 @@ def test_a_broken_likelihood_never_passes_silently(log_likelihood, message):
         estimate_evidence(log_likelihood, NORMAL, seed=1)
 
 
-@pytest.mark.parametrize("dimensions", [1, 2, 3])
-def test_the_mixture_has_scipys_density(dimensions):
-    rng = np.random.default_rng(1)
-    points = rng.standard_normal((500, dimensions)) ** 3
-    mixture = Mixture.fit(points, np.ones(500), 3, rng)
-    parts = zip(mixture.shares, mixture.centres, mixture.roots @ mixture.roots.mT, strict=True)
-    expected = sum(share * stats.multivariate_t(centre, scale, df=6).pdf(points) for share, centre, scale in parts)
-    np.testing.assert_allclose(mixture.log_density(points), np.log(expected))
+@pytest.mark.parametrize("floor", [-np.inf, -1e300, -1e30, -1e4, -100])
+def test_small_islands_count_whatever_stands_for_impossible(floor):
+    def two_discs(points):
+        return np.where(np.minimum(((points - 2) ** 2).sum(axis=1), ((points + 2) ** 2).sum(axis=1)) < 0.01, 0, floor)
+
+    found = estimate_evidence(two_discs, Prior(dict.fromkeys("ab", stats.uniform(-5, 10))), seed=1)
+    assert found.value == pytest.approx(np.log(2 * np.pi * 0.01 / 100), abs=4 * found.error)
+    assert found.error < 0.03
 
 
-def test_the_mixture_finds_two_weighted_normals_and_draws_from_them():
-    rng = np.random.default_rng(1)
-    centres, scales = np.array([[-20, 0], [20, 5]]), np.array([[[1, 0.8], [0.8, 1]], [[4, -1], [-1, 0.5]]])
-    points = np.vstack([rng.multivariate_normal(*each, 10_000) for each in zip(centres, scales, strict=True)])
-    mixture = Mixture.fit(points, np.repeat([1.0, 1.5], 10_000), 2, rng).refit(
-        points, np.repeat([1, 3], 10_000), steps=9
-    )
-    np.testing.assert_allclose(mixture.shares, [0.25, 0.75])
-    np.testing.assert_allclose(mixture.centres, centres, atol=4 * 2 / 100)
-    np.testing.assert_allclose(mixture.roots @ mixture.roots.mT, scales, rtol=4 * 2 / 100)
-    draws = mixture.sample(40_000, rng)
-    right = draws[draws[:, 0] > 0] - mixture.centres[1]
-    assert len(right) / 40_000 == pytest.approx(0.75, abs=0.01)
-    squares = (np.linalg.solve(mixture.roots[1], right.T) ** 2).sum(axis=0)
-    assert stats.kstest(squares / 2, stats.f(2, 6).cdf).pvalue > 0.001
-    assert stats.kstest(squares, stats.chi2(2).cdf).pvalue < 0.001
+def test_a_cliff_with_a_slope_does_not_hang():
+    def cliff(points):
+        return np.where(np.abs(points[:, 0] - 3) < 0.001, 0, -1e30 * (2 + np.sin(points[:, 0])))
+
+    found = estimate_evidence(cliff, Prior({"a": stats.uniform(0, 10)}), seed=1)
+    assert found.doubt or found.value == pytest.approx(np.log(0.002 / 10), abs=0.1)
 
 
-def test_odds_and_their_words():
-    evidence = {"a": -1000, "b": -1000 + np.log(3)}
-    assert model_probabilities(evidence) == pytest.approx({"a": 0.25, "b": 0.75})
-    assert model_probabilities(evidence, {"a": 3, "b": 1}) == pytest.approx({"a": 0.5, "b": 0.5})
-    logs = np.log([1, 1 / 3.1, 15, 120, 200])
-    assert [evidence_category(each) for each in logs] == [
-        "barely worth a mention",
-        "positive",
-        "positive",
-        "strong",
-        "very strong",
-    ]
-    assert [evidence_category(each, "jeffreys") for each in logs[2:]] == ["strong", "decisive", "decisive"]
+@pytest.mark.parametrize(
+    ("prior", "datum"), [(stats.norm(), 10), (stats.norm(), -45), (stats.expon(), 60), (stats.laplace(), -50)]
+)
+def test_data_far_into_the_priors_tail_get_the_right_value(prior, datum):
+    grid = np.linspace(datum - 2, datum + 2, 4001)
+    logs = prior.logpdf(grid) + stats.norm.logpdf(datum, grid, 0.1)
+    found = estimate_evidence(lambda p: stats.norm.logpdf(datum, p[:, 0], 0.1), Prior({"a": prior}), scouts=0, seed=1)
+    assert found.value == pytest.approx(special.logsumexp(logs) + np.log(0.001), abs=0.03)
+    assert found.sample(1000, 1).mean() == pytest.approx(special.softmax(logs) @ grid, abs=0.02)
+
+
+def test_data_beyond_where_a_prior_can_be_followed_raise_doubt():
+    prior = Prior({"a": stats.expon()})
+    assert "prior's tail" in estimate_evidence(lambda p: -((p[:, 0] - 900) ** 2), prior, scouts=0, seed=1).doubt
+
+
+def test_scouts_find_a_narrow_mode_that_tempering_misses():
+    def two_modes(points):
+        broad, narrow = (stats.norm.logpdf(points, *each).sum(axis=1) for each in ((0.5, 0.2), (-0.5, 0.025)))
+        return np.logaddexp(np.log(0.1) + broad, np.log(0.9) + narrow)
+
+    prior = Prior(dict.fromkeys("abcd", stats.uniform(-2, 4)))
+    found = estimate_evidence(two_modes, prior, seed=1)
+    assert found.value == pytest.approx(-4 * np.log(4), abs=0.03)
+    assert (found.sample(2000, 1).mean(axis=1) < 0).mean() == pytest.approx(0.9, abs=0.02)
+    assert estimate_evidence(two_modes, prior, scouts=0, seed=1).value == pytest.approx(found.value - 2.3, abs=0.1)
+
+
+def test_a_likelihood_may_overwrite_its_argument_and_reuse_its_answer():
+    answers = np.empty(100_000)
+
+    def careless(parameters):
+        answers[: len(parameters)] = regression(parameters)
+        parameters[:] = np.nan
+        return answers[: len(parameters)]
+
+    assert estimate_evidence(careless, NORMAL, scouts=0, seed=1).value == pytest.approx(exact(), abs=0.03)

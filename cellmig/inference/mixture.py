@@ -1,6 +1,6 @@
-"""A mixture of Student-t distributions fitted to weighted points: the proposal of the evidence's samplers.
+"""A mixture of Student-t distributions fitted to weighted points.
 
-The samplers fit and weigh hundreds of small mixtures. Compiled, that work leaves the GIL to other spheroids' threads.
+The evidence's samplers fit and weigh hundreds of small mixtures. Compiled, that work leaves the GIL to other threads.
 """
 
 import math
@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Array
-from ...compilation import compiled, helper
+from ..arrays import Array
+from ..compilation import compiled, helper
 
 _FREEDOM = 6  # tails heavier than a normal prior's, so that importance weights stay bounded
 _BLOCK = 256  # points at a time, which stay in the processor's cache
@@ -29,10 +29,13 @@ class Mixture:
     @classmethod
     def fit(cls, points: Array, weights: Array, components: int, rng: np.random.Generator) -> Self:
         """Expectation–maximisation, started from cells around points drawn by weight."""
-        seeds = points[resample(weights, components, rng)]
-        # Components this narrow give each point to the nearest of them.
-        narrow = np.tile(1e-9 * np.eye(points.shape[1]), (components, 1, 1))
-        return cls(np.ones(components), seeds, narrow).refit(points, weights, steps=5)
+        return cls.around(points[resample(weights, components, rng)]).refit(points, weights, steps=5)
+
+    @classmethod
+    def around(cls, seeds: Array) -> Self:
+        """A start for `refit`: components so narrow that each point goes to the nearest of the `seeds`."""
+        count, size = seeds.shape
+        return cls(np.ones(count), seeds, np.tile(1e-9 * np.eye(size), (count, 1, 1)))
 
     def refit(self, points: Array, weights: Array, *, steps: int) -> Self:
         """More steps of expectation–maximisation, with normal components, which the Student-t ones then cover."""
@@ -41,6 +44,11 @@ class Mixture:
         work, moments = np.zeros((count + size + 2, _BLOCK)), np.zeros((count, size + 1, size + 1))
         kept = _improve(_by_column(points), weights / weights.sum(), steps, shares, centres, roots, work, moments)
         return type(self)(shares[:kept] / shares[:kept].sum(), centres[:kept], roots[:kept])
+
+    def joined(self, other: Self, *, share: float) -> Self:
+        """These components and the `other` mixture's, which get that `share` between them."""
+        shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
+        return type(self)(shares, np.vstack([self.centres, other.centres]), np.vstack([self.roots, other.roots]))
 
     def sample(self, draws: int, rng: np.random.Generator) -> Array:
         """Independent draws."""
@@ -60,6 +68,15 @@ def resample(weights: Array, draws: int, rng: np.random.Generator) -> NDArray[np
     """Indices drawn by weight, systematically: each appears within one of its expected number of times."""
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, (np.arange(draws) + rng.random()) * (cumulative[-1] / draws))
+
+
+def spread_out(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """`count` of the points, chosen as in k-means++, so that each cluster is likely to have one."""
+    chosen, squares = [], np.full(len(points), 1e6)
+    for _ in range(count):
+        chosen.append(points[resample(squares, 1, rng)[0]])
+        squares = np.minimum(squares, ((points - chosen[-1]) ** 2).sum(axis=1))
+    return np.array(chosen)
 
 
 def _by_column(points: Array) -> Array:
