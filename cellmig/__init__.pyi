@@ -11,6 +11,7 @@ from .files.sizes import read_sizes as read_sizes
 from .loading import load as load
 from .parameters import Parameter as Parameter
 from .scratch.assay import Assay as Assay
+from .scratch.conditions import Conditions as Conditions
 from .scratch.fit import fit_scratch as fit_scratch
 from .scratch.mapping import map_cells as map_cells
 from .scratch.plan import plan_scratch as plan_scratch

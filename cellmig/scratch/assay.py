@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Array
 from ..errors import InputError
@@ -55,11 +55,13 @@ class Well:
         name: What the data call it.
         start: The probability that each site holds a cell at the first time, shape (columns, rows).
         times: Hours at which it is imaged. The first is the start.
+        followed: The column and row, in the first frame, of each cell that was tracked: shape (cell, 2).
     """
 
     name: str
     start: Array
     times: tuple[float, ...]
+    followed: NDArray[np.intp] = field(default_factory=lambda: np.zeros((0, 2), np.intp))
 
     def __post_init__(self) -> None:
         check_lattice(*self.start.shape)
@@ -67,6 +69,8 @@ class Well:
             raise InputError(f"Well {self.name} has one time point only. Movement needs a start and a later frame.")
         if not (np.isfinite(self.times).all() and (np.diff(self.times) > 0).all()):
             raise InputError(f"The times must increase from the start, but are {list(self.times)}.")
+        if len(self.followed) and not set(map(tuple, self.followed)) <= set(map(tuple, np.argwhere(self.start == 1))):
+            raise InputError(f"In well {self.name}, each followed site must hold a cell in the first frame.")
 
     @property
     def duration(self) -> float:

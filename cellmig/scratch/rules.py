@@ -25,7 +25,7 @@ PROLIFERATION = Parameter("proliferation", "proliferation", "per hour", stats.un
 
 # A rule's parameters stand beside these in results, and among the keywords of `simulate`.
 _TAKEN = {each.name for each in (DIFFUSIVITY, MOTILITY, CONTACT_FACTOR, PROLIFERATION)}
-_TAKEN |= {"assay", "model", "crowding", "changes", "hop_pace", "division_pace", "statistics", "seed", "workers"}
+_TAKEN |= {"assay", "model", "crowding", "missed", "conditions", "statistics", "seed", "workers"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,7 @@ def summarise(runs: Runs, statistics: str | Sequence[str]) -> Array:
     """The named statistics, averaged over replicates, laid out as one row of `simulate_summaries`."""
     names = check_statistics(statistics)
     check_alike(runs.assay)
-    return np.mean([in_turn(names, tally(frames))[:, 0] for frames in runs.frames], axis=0)
+    return np.mean([in_turn(names, tally(frames, names))[:, 0] for frames in runs.frames], axis=0)
 
 
 def statistic(runs: Runs, name: str) -> "xr.DataArray":
@@ -71,7 +71,7 @@ def statistic(runs: Runs, name: str) -> "xr.DataArray":
 
     check_statistics(name)
     check_alike(runs.assay)
-    values = np.array([STATISTICS[name](tally(frames))[..., 0] for frames in runs.frames])
+    values = np.array([STATISTICS[name](tally(frames, [name]))[..., 0] for frames in runs.frames])
     wells = runs.assay.wells
     last = "distance" if name == "pcf" else "column"
     coordinates = {"replicate": [well.name for well in wells], "time": list(wells[0].times[1:])}

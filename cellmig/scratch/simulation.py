@@ -1,6 +1,6 @@
 """Simulating an assay: choosing the kernel, cutting the work into batches, and refusing jobs without end."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,11 +11,12 @@ from ..arrays import Array
 from ..batches import Seed, Workers, run_batches
 from ..errors import InputError
 from .assay import Assay, Well
+from .conditions import PLAIN, Conditions, Dynamics
 from .kernels import block, event
 from .kernels.lanes import LANES
-from .rules import DIVISION, HopRule, hop_rule, rates_of
+from .rules import HopRule, hop_rule, rates_of
 from .runs import Runs, check_alike
-from .statistics import Tallies, check_statistics, in_turn, miscounted, tally
+from .statistics import TALLIED, Tallies, check_statistics, in_turn, miscounted, tally
 
 MAX_HOURS = 12  # of one core, for one call
 MAX_VALUES = 250_000_000  # numbers that one call returns
@@ -31,6 +32,7 @@ def simulate(
     model: str | HopRule,
     motility: float,
     proliferation: float = 0.0,
+    conditions: Conditions = PLAIN,
     seed: Seed = None,
     workers: Workers = None,
     **parameters: float,
@@ -42,6 +44,7 @@ def simulate(
         model: ``"A"``, with w(n) = 1 − nα, ``"B"``, with w(n) = (1 − α)ⁿ, or a `HopRule`.
         motility: Pm, a lone cell's hops per hour.
         proliferation: Pp, a lone cell's divisions per hour.
+        conditions: Crowding, changes of pace and missed cells. Default: none of them.
         seed: The same seed gives the same runs, with any workers.
         workers: A number of threads (default: one per core), an executor or a Dask client.
         parameters: The rule's own, by name. A and B have `adhesion`, α: from −1/3 to 1/3 for A and from −1/3 to 1
@@ -51,9 +54,10 @@ def simulate(
     if len(rates) != 1:
         raise InputError("simulate takes one value of each parameter. For many, use simulate_summaries.")
     _check_values(sum(well.start.size * len(well.times) for well in assay.wells), "Use fewer rows, wells or times.")
-    check_seconds(sum(_event_seconds(well, rates) for well in assay.wells))
+    dynamics = conditions.applied_to(rates)
+    check_seconds(sum(_event_seconds(well, dynamics) for well in assay.wells))
     items = [(well, assay.reservoir_cells(well)) for well in assay.wells]
-    frames = run_batches(partial(_run_well, rates[0]), items, seed=seed, workers=workers, description="Simulating")
+    frames = run_batches(partial(_frames, dynamics), items, seed=seed, workers=workers, description="Simulating")
     return Runs(assay, tuple(frames))
 
 
@@ -64,6 +68,7 @@ def simulate_summaries(
     motility: ArrayLike,
     proliferation: ArrayLike = 0.0,
     statistics: Sequence[str],
+    conditions: Conditions = PLAIN,
     seed: Seed = None,
     workers: Workers = None,
     **parameters: ArrayLike,
@@ -83,9 +88,43 @@ def simulate_summaries(
     check_alike(assay)
     rates = _rates(hop_rule(model), motility, proliferation, parameters)
     measures = [partial(in_turn, names)] * len(assay.wells)
-    totals = sum_over_wells(assay, rates, names, measures, seed=seed, workers=workers)
+    totals = sum_over_wells(assay, rates, names, measures, conditions=conditions, seed=seed, workers=workers)
     totals /= len(assay.wells)
     return totals
+
+
+def run_well(
+    well: Well, floor: int, rates: Array, conditions: Conditions, statistics: Collection[str], rng: np.random.Generator
+) -> Tallies:
+    """Run one well from its first frame, once for each row of `rates`, in this thread and on the cheaper kernel.
+
+    Each run has exactly the model's law. Up to 512 runs share a clock, and their counts correlate by up to about 0.1,
+    so the error of a mean over runs falls with the number of calls more than with the runs in each.
+
+    Args:
+        well: Its start, times and followed cells.
+        floor: The cells kept in its first column, from `Assay.reservoir_cells`: 0 between walls.
+        rates: From `rules.rates_of`, shape (run, 5). The fastest run of a block sets its cost.
+        conditions: Numbers, or values for each run.
+        statistics: What to count besides each column's cells: any of "contacts", "spacing", "displacement", "tracks".
+        rng: The source of all chance.
+
+    Returns:
+        The tallies of the frames after the first, with runs on the last axis in the order of `rates`. Hand them to
+        the functions of `statistics`, such as `spacing` and `tracks`. `statistics.tally` counts measured frames alike.
+    """
+    if unknown := set(statistics) - set(TALLIED):
+        raise InputError(f"Choose statistics among {', '.join(TALLIED)}, not {min(unknown)}.")
+    dynamics = conditions.applied_to(rates)
+    blocks = _blocks(well, dynamics)
+    check_seconds(sum(each.seconds for each in blocks))
+    parts = [_tallies(well, floor, dynamics[each.runs], statistics, each.by_events, rng) for each in blocks]
+    return Tallies.joined(parts, np.argsort(np.concatenate([each.runs for each in blocks])))
+
+
+def well_seconds(well: Well, rates: Array, conditions: Conditions = PLAIN) -> float:
+    """Roughly how long one core takes over `run_well`."""
+    return sum(each.seconds for each in _blocks(well, conditions.applied_to(rates)))
 
 
 def sum_over_wells(
@@ -96,6 +135,7 @@ def sum_over_wells(
     *,
     seed: Seed,
     workers: Workers,
+    conditions: Conditions = PLAIN,
     wobble: float = 0.0,
     by_events: bool = False,
 ) -> Array:
@@ -104,20 +144,19 @@ def sum_over_wells(
     `measures` has one function per well, which may use the tallies of `statistics`. `wobble` is the relative
     error with which each frame's cells are counted. `by_events` keeps to the event kernel, as a check on the other.
     """
-    width = len(measures[0](tally(np.zeros((len(assay.wells[0].times), len(assay.wells[0].start), 3), np.int32))))
+    first_well, dynamics = assay.wells[0], conditions.applied_to(rates)
+    blank = np.zeros((len(first_well.times), *first_well.start.shape), np.int32)
+    width = len(measures[0](tally(blank, statistics, first_well.followed)))
     _check_values(len(rates) * width, "Ask for fewer draws in one call.")
     jobs = [_WellJob(well, assay.reservoir_cells(well), each) for well, each in zip(assay.wells, measures, strict=True)]
-    largest = max(assay.wells, key=lambda well: well.start.size * well.duration)
-    blocks = _blocks(rates)
-    costs = [(_event_seconds(largest, rates[draws]), _block_seconds(largest, rates[draws])) for draws in blocks]
-    check_seconds(len(jobs) * sum(cost[0] if by_events else min(cost) for cost in costs))
+    blocks = _blocks(max(assay.wells, key=lambda well: well.start.size * well.duration), dynamics, by_events)
+    check_seconds(len(jobs) * sum(each.seconds for each in blocks))
     batches, places = [], []
-    for draws, (event_seconds, block_seconds) in zip(blocks, costs, strict=True):
-        events = by_events or event_seconds < block_seconds
-        step = max(1, int(_BATCH_SECONDS / (event_seconds if events else block_seconds)))
+    for each in blocks:
+        step = max(1, int(_BATCH_SECONDS / each.seconds))
         for first in range(0, len(jobs), step):
-            batches.append((rates[draws], jobs[first : first + step], events))
-            places.append(draws)
+            batches.append((dynamics[each.runs], jobs[first : first + step], each.by_events))
+            places.append(each.runs)
     totals = np.zeros((len(rates), width))
     outcomes = run_batches(
         partial(_run_batch, statistics, wobble), batches, seed=seed, workers=workers, description="Simulating"
@@ -129,7 +168,8 @@ def sum_over_wells(
 
 def seconds_per_block(assay: Assay, rates: Array) -> float:
     """Roughly how long one core takes over the whole assay for a block of these rates."""
-    return sum(_block_seconds(well, rates) for well in assay.wells)
+    dynamics = PLAIN.applied_to(rates)
+    return sum(_block_seconds(well, dynamics) for well in assay.wells)
 
 
 def check_seconds(seconds: float) -> None:
@@ -148,6 +188,13 @@ class _WellJob:
     measure: Measure
 
 
+@dataclass(frozen=True)
+class _Block:
+    runs: NDArray[np.intp]
+    by_events: bool
+    seconds: float
+
+
 def _rates(rule: HopRule, motility: ArrayLike, proliferation: ArrayLike, own: Mapping[str, ArrayLike]) -> Array:
     if unknown := set(own) - set(rule.priors):
         names = ", ".join(["motility", *rule.priors, "proliferation"])
@@ -155,23 +202,28 @@ def _rates(rule: HopRule, motility: ArrayLike, proliferation: ArrayLike, own: Ma
     return rates_of(rule, {"motility": motility, "proliferation": proliferation, **own})
 
 
-def _blocks(rates: Array) -> list[NDArray[np.intp]]:
+def _blocks(well: Well, dynamics: Dynamics, by_events: bool = False) -> list[_Block]:
     """Draws in blocks, the dearest first. A block costs as much as its fastest run, so like hop rates go together.
 
     The bins are coarse, since a full sort would give each narrow range of motility a shared error of its own.
     """
-    bins = np.floor(3 * np.log2(np.maximum(rates[:, :DIVISION].max(axis=1), 1e-9)))
-    order = np.argsort(-bins, kind="stable")
-    return [order[first : first + LANES] for first in range(0, len(order), LANES)]
+    peaks = dynamics.hops.max(axis=2) @ dynamics.period_hours(well.duration) / well.duration
+    order = np.argsort(-np.floor(3 * np.log2(np.maximum(peaks, 1e-9))), kind="stable")
+    blocks = []
+    for first in range(0, len(order), LANES):
+        runs = order[first : first + LANES]
+        singly, together = _event_seconds(well, dynamics[runs]), _block_seconds(well, dynamics[runs])
+        blocks.append(_Block(runs, True, singly) if by_events or singly < together else _Block(runs, False, together))
+    return blocks
 
 
-def _event_seconds(well: Well, rates: Array) -> float:
-    return event.attempts(well, rates) * event.SECONDS_PER_ATTEMPT + len(rates) * 2e-4
+def _event_seconds(well: Well, dynamics: Dynamics) -> float:
+    return event.attempts(well, dynamics) * event.SECONDS_PER_ATTEMPT + len(dynamics) * 2e-4
 
 
-def _block_seconds(well: Well, rates: Array) -> float:
+def _block_seconds(well: Well, dynamics: Dynamics) -> float:
     counting = 5 * well.start.size * len(well.times)
-    return (block.ticks(well, rates) + counting) * block.SECONDS_PER_TICK + 3e-4
+    return (block.ticks(well, dynamics) + counting) * block.SECONDS_PER_TICK + 3e-4
 
 
 def _check_values(count: int, remedy: str) -> None:
@@ -179,23 +231,26 @@ def _check_values(count: int, remedy: str) -> None:
         raise InputError(f"The result would hold {count:,} numbers, and the limit is {MAX_VALUES:,}. {remedy}")
 
 
-def _run_well(rates: Array, item: tuple[Well, int], rng: np.random.Generator) -> NDArray[np.int32]:
-    return event.run_events(item[0], rates, item[1], rng)
+def _frames(dynamics: Dynamics, item: tuple[Well, int], rng: np.random.Generator) -> NDArray[np.int32]:
+    return next(event.run_events(*item, dynamics, rng))
+
+
+def _tallies(
+    well: Well, floor: int, dynamics: Dynamics, statistics: Collection[str], by_events: bool, rng: np.random.Generator
+) -> Tallies:
+    if not by_events:
+        return block.run_block(well, floor, dynamics, statistics, rng)
+    runs = event.run_events(well, floor, dynamics, rng)
+    return Tallies.joined([tally(frames, statistics, well.followed) for frames in runs])
 
 
 def _run_batch(
-    statistics: Sequence[str],
-    wobble: float,
-    batch: tuple[Array, list[_WellJob], bool],
-    rng: np.random.Generator,
+    statistics: Sequence[str], wobble: float, batch: tuple[Dynamics, list[_WellJob], bool], rng: np.random.Generator
 ) -> Array:
-    rates, jobs, by_events = batch
+    dynamics, jobs, by_events = batch
 
     def measured(job: _WellJob) -> NDArray[np.floating]:
-        if by_events:
-            parts = [tally(_run_well(row, (job.well, job.floor), rng)) for row in rates]
-        else:
-            parts = [block.run_block(job.well, rates, job.floor, statistics, rng)]
-        return np.hstack([job.measure(miscounted(part, wobble, rng) if wobble else part) for part in parts])
+        tallies = _tallies(job.well, job.floor, dynamics, statistics, by_events, rng)
+        return job.measure(miscounted(tallies, wobble, rng) if wobble else tallies)
 
     return np.ascontiguousarray(np.transpose(sum(map(measured, jobs))))

@@ -1,11 +1,14 @@
-"""Counting cells, contacts and displacement in a block of runs, without unpacking its lattices."""
+"""Counting cells, pairs and displacements in a block of runs, without unpacking its lattices."""
 
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...compilation import compiled, helper
 from .lanes import WORDS, everywhere, load, store
+
+PADDING = 3  # columns that stay empty: one before the first, and two after the last
 
 
 @helper
@@ -19,51 +22,50 @@ def add(counter: Any, up: Any, down: Any) -> None:
 
 
 @helper
-def _read(counter: Any, weight: int, totals: Any) -> None:
-    """Add each run's count, times `weight`, to its total."""
+def _empty_into(totals: Any, counter: Any) -> None:
+    """Add each run's count to its total, and start the count again."""
     for digit in range(len(counter)):
         for word in range(WORDS):
             bits = np.int64(counter[digit, word])
             for bit in range(64 if bits else 0):
-                totals[np.uint64(64 * word + bit)] += -((bits >> bit) & 1) & (weight << digit)
-
-
-@helper
-def _clear(counter: Any) -> None:
-    for digit in range(len(counter)):
+                totals[np.uint64(64 * word + bit)] += ((bits >> bit) & 1) << digit
         store(counter, digit, everywhere(False))
 
 
 @compiled(_nrt=False)
-def count_columns(sites: Any, rows: int, pairs: bool, counter: Any, totals: Any) -> None:
-    """Add to `totals` (column, run) each column's cells, or else the pairs within it and with the next column."""
-    nobody = everywhere(False)
+def count_pairs(sites: Any, rows: int, offsets: Any, counter: Any, totals: Any) -> None:
+    """Add to `totals` (column, run) the cells that have another at an offset, for each (columns, rows) of `offsets`."""
     for column in range(len(totals)):
         first = (column + 1) * rows
-        below = load(sites, first + rows - 1)
-        for site in range(first, first + rows):
-            here = load(sites, site)
-            if pairs:
-                add(counter, here & below, nobody)
-                add(counter, here & load(sites, site + rows), nobody)
-                below = here
-            else:
-                add(counter, here, nobody)
-        _read(counter, 1, totals[column])
-        _clear(counter)
+        for index in range(len(offsets)):
+            other_first, other_row = first + offsets[index, 0] * rows, offsets[index, 1] % rows
+            for site in range(first, first + rows):
+                add(counter, load(sites, site) & load(sites, other_first + other_row), everywhere(False))
+                other_row = other_row + 1 if other_row < rows - 1 else 0
+        _empty_into(totals[column], counter)
 
 
 @compiled(_nrt=False)
-def count_travel(sites: Any, rows: int, tags: Any, origins: Any, counter: Any, travel: Any, travellers: Any) -> None:
-    """Add up, for each run, the cells that were there at the start and the columns between them and their origins."""
+def follow(sites: Any, rows: int, tags: Any, origins: Any, travellers: Any, travel: Any, places: Any) -> None:
+    """Count each run's tagged cells, and the columns between them and their `origins` (tag,).
+
+    Where a cell's tag is a row of `places` (tag, run), its site is written there, counted without the padding.
+    """
     digits = len(tags) // len(sites)
-    for column in range(len(sites) // rows - 2):
-        for tag in range(1, len(origins)):
-            for site in range((column + 1) * rows, (column + 2) * rows):
-                cells = load(sites, site)
+    for site in range(rows, len(sites)):
+        column = site // rows - 1
+        for word in range(WORDS):
+            tagged = np.uint64(0)
+            for row in range(site * digits, (site + 1) * digits):
+                tagged |= tags[row, word]
+            tagged &= sites[site, word]
+            while tagged:
+                bit, tag = trailing_zeros(tagged), 0
+                tagged &= tagged - np.uint64(1)
                 for digit in range(digits):
-                    cells &= load(tags, site * digits + digit) ^ everywhere((tag >> digit) & 1 == 0)
-                add(counter, cells, everywhere(False))
-            _read(counter, abs(column - origins[tag]), travel)
-            _read(counter, 1, travellers)
-            _clear(counter)
+                    tag |= np.int64((tags[site * digits + digit, word] >> bit) & np.uint64(1)) << digit
+                run = 64 * word + np.int64(bit)
+                travel[run] += abs(column - origins[tag])
+                travellers[run] += 1
+                if tag < len(places):
+                    places[tag, run] = site - rows
