@@ -2,13 +2,7 @@
 
 import io
 import os
-import signal
-import socket
 import sys
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import typer
 
@@ -36,39 +30,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no λ
     try:
-        with _prompt_interrupts():
-            app()
+        app()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except SystemExit as exit_request:
         if exit_request.code == 130:
-            _stop()
+            print("Stopped.", file=sys.stderr, flush=True)
+            os._exit(130)  # a plain exit would wait for the batches that are still running
         raise
-
-
-@contextmanager
-def _prompt_interrupts() -> Iterator[None]:
-    """Python hears Ctrl-C only between calls to compiled code, and a compiler's call can be long. A thread hears it."""
-
-    def watch() -> None:
-        with listener:
-            while heard := listener.recv(1):
-                if heard[0] == signal.SIGINT:
-                    time.sleep(1)  # the main thread's chance to tidy up and stop by itself
-                    _stop()
-
-    listener, speaker = socket.socketpair()
-    speaker.setblocking(False)
-    threading.Thread(target=watch, daemon=True).start()
-    previous = signal.set_wakeup_fd(speaker.fileno())
-    try:
-        yield
-    finally:
-        signal.set_wakeup_fd(previous)
-        speaker.close()
-
-
-def _stop() -> None:
-    print("Stopped.", file=sys.stderr, flush=True)
-    os._exit(130)  # a plain exit would wait for the batches that are still running

@@ -13,12 +13,16 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 @pytest.mark.parametrize(
     "work",
-    ["time.sleep(600)", "hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)"],
-    ids=["in Python", "in a long call to compiled code"],
+    [
+        "time.sleep(600)",
+        "list(run_batches(lambda n, rng: hashlib.pbkdf2_hmac('sha256', b'', b'', n), [2**31 - 1], seed=1))",
+    ],
+    ids=["in Python", "in a batch of compiled code"],
 )
 def test_ctrl_c_stops_the_work_and_leaves_no_output(tmp_path, work):
     code = f"""
 import hashlib, signal, time
+from cellmig.batches import run_batches
 from cellmig.cli import app, main
 from cellmig.files.saved import staged_file
 
@@ -41,4 +45,4 @@ main()
             assert process.wait(20) == 130
         finally:
             process.kill()
-    assert not (tmp_path / "out.csv").exists()
+    assert not list(tmp_path.iterdir())
