@@ -7,9 +7,10 @@ change a result.
 import os
 import secrets
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -30,7 +31,14 @@ Outcome = TypeVar("Outcome")
 
 console = Console(stderr=True, force_jupyter=False, markup=False, highlight=False, quiet="CELLMIG_QUIET" in os.environ)
 _QUEUED_BATCHES = 256  # bounds the memory held by results that wait for their turn
-_this_thread = threading.local()
+
+
+class _ThreadState(threading.local):
+    in_batch = False
+    has_bar = False
+
+
+_this_thread = _ThreadState()
 
 
 def choose_seed(seed: int | None) -> int:
@@ -63,7 +71,7 @@ def run_batches(
     """
     entropy = int(generator(seed).integers(2**63))
     tasks = [(work, item, entropy, index) for index, item in enumerate(items)]
-    if getattr(_this_thread, "in_batch", False):
+    if _this_thread.in_batch:
         yield from (_run_batch(*task) for task in tasks)
         return
     pending: deque[Future[Outcome]] = deque()
@@ -72,6 +80,8 @@ def run_batches(
             for done in range(len(tasks)):
                 waiting = tasks[done + len(pending) : done + _QUEUED_BATCHES]
                 pending.extend(executor.submit(partial(_run_batch, *task)) for task in waiting)
+                while not wait([pending[0]], timeout=0.2).done:
+                    pass  # Windows hears no Ctrl-C during a wait
                 yield pending.popleft().result()
                 advance(1)
         finally:
@@ -80,7 +90,7 @@ def run_batches(
 
 
 def _run_batch(work: Callable[[Item, np.random.Generator], Outcome], item: Item, entropy: int, index: int) -> Outcome:
-    outer = getattr(_this_thread, "in_batch", False)
+    outer = _this_thread.in_batch
     _this_thread.in_batch = True
     try:
         return work(item, np.random.default_rng([entropy, index]))
@@ -101,7 +111,11 @@ def _executor(workers: Workers) -> Iterator[Executor]:
             yield pool
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+    elif not hasattr(workers, "get_executor"):
+        raise InputError(f"`workers` must be a whole number, an executor or a Dask client, not {workers!r}.")
     else:
+        if not workers.nthreads():  # no error, since an adaptive cluster starts workers only when it has tasks
+            warnings.warn("The Dask cluster has no workers. Waiting for one to join.", stacklevel=1)
         yield workers.get_executor(pure=False)
 
 
@@ -109,7 +123,7 @@ def _executor(workers: Workers) -> Iterator[Executor]:
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a bar on a terminal's standard error until the block ends. Yields the function that advances it."""
     on_terminal = console.is_terminal and console.file.isatty()  # a notebook's kernel passes rich's own test
-    if not on_terminal or getattr(_this_thread, "in_batch", False) or getattr(_this_thread, "has_bar", False):
+    if not on_terminal or _this_thread.in_batch or _this_thread.has_bar:
         yield lambda steps: None
         return
     _this_thread.has_bar = True

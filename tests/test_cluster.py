@@ -41,6 +41,7 @@ def test_a_cluster_gives_the_result_of_threads(client, cli, command):
     assert json.loads(on_cluster.stdout) == json.loads(cli(*arguments, "--workers", 2).stdout)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
 def test_losing_a_worker_changes_nothing(client):
     def simulate(victim, index, rng):
         if os.getpid() == victim and index >= 4:
@@ -53,3 +54,13 @@ def test_losing_a_worker_changes_nothing(client):
     with_loss = list(run_batches(partial(simulate, victim), range(16), seed=1, workers=client))
     assert victim not in client.run(os.getpid).values()
     assert np.array_equal(with_loss, list(run_batches(partial(simulate, None), range(16), seed=1, workers=2)))
+
+
+def test_a_scheduler_without_workers_is_not_waited_for_in_silence(cli, monkeypatch):
+    monkeypatch.setattr("cellmig.cli.common._WORKER_SECONDS", 0.2)
+    settings = {"n_workers": 0, "processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**settings) as cluster, Client(cluster, set_as_default=False) as idle:
+        done = cli("spheroid", "fit", DATA / "spheroids.csv", "--scheduler", cluster.scheduler_address)
+        assert done.returncode == 2 and "has no workers" in done.stderr
+        with pytest.warns(UserWarning, match="no workers"):
+            list(run_batches(max, [], seed=1, workers=idle))

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ..batches import Workers
     from ..result import Result
 
+_WORKER_SECONDS = 15
+
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="The files to read.", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 SeedOption = Annotated[int | None, Option("--seed", help="The same seed gives the same result. Default: a fresh one.")]
@@ -42,6 +44,14 @@ def chosen_workers(workers: int | None, scheduler: str | None) -> Iterator["Work
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from error
     with client:
+        if not client.nthreads():
+            warn([f"The scheduler has no workers. Waiting {_WORKER_SECONDS} seconds for one."], "Note")
+            try:
+                client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            except TimeoutError as error:
+                raise InputError(
+                    f"The Dask scheduler at {scheduler} has no workers. Start one with: dask worker {scheduler}"
+                ) from error
         yield client
 
 

@@ -1,6 +1,6 @@
 """The folder that ``--out`` writes."""
 
-import re
+import os
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,7 @@ PAGE, SUMMARY, SAVED = "report.html", "summary.csv", "result.nc"
 
 def check_folder(folder: str | PathLike[str], *, overwrite: bool = False) -> None:
     """Refuse a folder that cannot be written, or that holds an earlier result and may not lose it."""
-    if Path(folder).exists() and not Path(folder).is_dir():
+    if os.path.isfile(folder):  # noqa: PTH113  (pathlib raises on a folder that may not be read)
         raise InputError(f"{folder} is a file. Give the name of a folder for the report.")
     for name in (PAGE, SUMMARY, SAVED):
         check_writable(Path(folder, name), overwrite=overwrite)
@@ -31,22 +31,20 @@ def write_report(result: Result, folder: str | PathLike[str], *, overwrite: bool
     check_folder(folder, overwrite=overwrite)
     earlier = _listed_figures(folder / PAGE)
     figures = [figure._replace(file=_free_name(folder, figure.file, earlier)) for figure in draw_figures(result)]
-    with staging_folder(folder) as stage:
+    with staging_folder(folder, outdated=earlier) as stage:
         for figure in figures:
             (stage / figure.file).write_text(figure.svg, "utf-8")
         (stage / PAGE).write_text(report_html(result, figures), "utf-8")
         write_csv(result.summary(), stage / SUMMARY)
         result.save(stage / SAVED)
         check_folder(folder, overwrite=overwrite)  # another run may have finished meanwhile
-    for stale in earlier - {figure.file for figure in figures}:
-        (folder / stale).unlink(missing_ok=True)
     return folder / PAGE
 
 
 def _listed_figures(page: Path) -> set[str]:
     """The files of figures that an earlier report wrote."""
     text = page.read_text("utf-8", errors="replace") if page.exists() else ""
-    return set(re.findall(r'<figure data-file="([\w-]+\.svg)">', text))
+    return {file.name for file in page.parent.glob("*.svg") if f'<figure data-file="{file.name}">' in text}
 
 
 def _free_name(folder: Path, name: str, earlier: set[str]) -> str:

@@ -1,5 +1,9 @@
 """The report's files, from a made-up result, so that no fit has to run."""
 
+import errno
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,3 +102,23 @@ def test_a_file_is_no_folder(tmp_path, folder):
     (tmp_path / "file").touch()
     with pytest.raises(InputError):
         check_folder(tmp_path / folder, overwrite=True)
+
+
+@pytest.mark.parametrize("locked", ["summary.csv", "report.html", "old.svg"])
+def test_a_file_that_is_open_in_excel_leaves_the_earlier_report_whole(tmp_path, monkeypatch, locked):
+    write_report(made_up("data", "old"), tmp_path)
+    before = contents(tmp_path)
+
+    def refusing(act):
+        def attempt(*paths, **options):
+            if tmp_path / locked in map(Path, paths):
+                raise PermissionError(errno.EACCES, "Access is denied", str(paths[-1]))
+            return act(*paths, **options)
+
+        return attempt
+
+    for name in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+    with pytest.raises(InputError, match=f"{locked}. If it is open in another program, close it"):
+        write_report(made_up("data", "new"), tmp_path, overwrite=True)
+    assert contents(tmp_path) == before
