@@ -16,6 +16,7 @@ import pooch
 from .errors import InputError
 from .files.positions import read_positions
 from .files.sizes import read_sizes
+from .tidy import TRACKED
 
 HOST = "https://raw.githubusercontent.com"
 CHECKSUMS = Path(__file__).parent / "files" / "checksums.csv"
@@ -89,6 +90,14 @@ def fucci_scratch() -> pd.DataFrame:
         pixel_size=1309.09 / 720,
     )
     return _credited(cells, "fucci_scratch", "Positions include the cells whose cell cycle colour could not be read.")
+
+
+def fucci_tracks() -> pd.DataFrame:
+    """Twenty cells of `fucci_scratch`, each followed from the first frame for 13 to 44 h: give it as `tracks`."""
+    table = pd.read_excel(files("fucci_scratch")[0], "CellTracking", engine="calamine")
+    positions = table[["x", "y"]].rename(columns=TRACKED) * 1309.09 / 720
+    tracks = positions.assign(replicate="1", time=(table["frame"] - 1) * 48 / 109, track=table["ntrack"])
+    return _credited(tracks, "fucci_scratch", "The 110 frames are assumed to be evenly spread over 48 h.")
 
 
 def jin2016_columns() -> pd.DataFrame:

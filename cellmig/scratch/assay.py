@@ -17,6 +17,8 @@ PAPER_FLOOR = 0.6
 # The share of each column that cells fill in the first frame of Ross et al. (2017). Later columns are empty.
 PAPER_PROFILE = (0.8261, 0.7826, 0.8261, 0.8261, 0.8261, 0.7391, 0.6957, 0.6087, 0.5217, 0.2609, 0.2174, 0.0870)
 
+EDGES = ("wall", "reservoir")
+
 MAX_SITES = 4_000_000  # in one well: a 48 mm square at a spacing of 24 µm
 MAX_WELLS = 100_000
 MAX_FRAMES = 13  # that a fit uses of each well, the first included
@@ -98,7 +100,7 @@ class Assay:
     def __post_init__(self) -> None:
         if not self.wells:
             raise InputError("An assay needs at least one replicate.")
-        if self.edges not in ("wall", "reservoir"):
+        if self.edges not in EDGES:
             raise InputError(f"The edges must be wall or reservoir, not {self.edges!r}.")
         if not 0 < self.floor <= 1:
             raise InputError(f"The reservoir's floor is a density above 0 and at most 1, not {self.floor}.")

@@ -2,8 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,17 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..batches import Seed, generator
 from ..errors import InputError
-from ..tidy import field_height, require_all_cells, require_units
-from .assay import PAPER_FLOOR, Assay, Well, check_lattice, check_spacing, thinned
-from .field import empty_ends, extent, given_field, line_counts, shared_fields, suggest_spacing, wound_axis
+from ..formatting import counted, number
+from ..tidy import as_tracks, field_height, require_all_cells, require_units
+from .assay import EDGES, PAPER_FLOOR, Assay, Well, check_lattice, check_spacing, thinned
+from .field import check_filled, line_counts, one_front, outside, strays, suggest_spacing, well_fields, wound_axis
+from .placing import Followed, followed_cells, place
 from .runs import Runs
 
 MAX_MAPPED_SITES = 250_000_000  # over all wells and frames
-_REACH = 40  # sites: a cell with no free site this near is on a lattice far too coarse
+DURATION_LIMITS = (0.25, 336.0)  # hours from a well's first frame to its last
+_FASTEST_DOUBLING = 2.0  # hours
+_LABELS = ("replicate", "track")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +29,66 @@ class Mapped:
     """Measured cells on the lattice.
 
     Attributes:
-        runs: The frames. `runs.assay` starts each well from its own first frame.
+        runs: The frames. `runs.assay` starts each well from its own first frame, and has the first of `edges`.
         across: The table's axis that crosses the wound.
         one_sided: Whether the wounds have one front. Each well is then turned so that its crowded side comes first.
+        edges: The kinds of edge that the wells may have: the one given or, for ``"auto"``, all that suit the wounds.
+        turned: For each well, whether its columns run against the table's axis.
+        tracks: For each well, its `Followed` cells, or None.
         collided: The share of cells that found their site taken, and went to the nearest free one.
-        wobble: The typical relative fall in a well's count, as when cells are missed. 0 if no count ever falls.
         bin_width: For counts per column, the width of those columns in µm. None for positions.
-        notes: What was assumed.
+        notes: What was assumed, and which points were left out.
     """
 
     runs: Runs
     across: str
     one_sided: bool
+    edges: tuple[str, ...]
+    turned: tuple[bool, ...]
+    tracks: tuple[Followed | None, ...]
     collided: float
-    wobble: float
     bin_width: float | None
     notes: list[str]
+
+    @property
+    def wobble(self) -> float:
+        """The typical relative fall in a well's count, as when cells are missed. 0 if no count ever falls."""
+        totals = [np.count_nonzero(frames, axis=(1, 2)) for frames in self.runs.frames]
+        falls = np.concatenate([1 - counts / np.maximum.accumulate(counts) for counts in totals])
+        return float(np.sqrt(np.mean(falls[falls > 0] ** 2))) if falls.any() else 0.0
+
+
+class _Frame(NamedTuple):
+    sites: NDArray[np.int64]  # (cell, 2): the column and row that each cell asks for
+    names: NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class _Sited:
+    """One well's cells by time, before any has had to make room for another.
+
+    Attributes:
+        tracks: The points of its tracks, in sites `across` and `along` from the lattice's corner.
+    """
+
+    name: str
+    shape: tuple[int, int]
+    frames: dict[float, _Frame]
+    tracks: pd.DataFrame | None = None
+
+    @property
+    def profile(self) -> NDArray[np.intp]:
+        """The cells in each column at the start."""
+        return np.bincount(self.frames[min(self.frames)].sites[:, 0], minlength=self.shape[0])
+
+    def mirrored(self) -> "_Sited":
+        """The same with its columns in the opposite order."""
+        columns = self.shape[0]
+        frames = {
+            time: _Frame(sites * (-1, 1) + (columns - 1, 0), names) for time, (sites, names) in self.frames.items()
+        }
+        tracks = None if self.tracks is None else self.tracks.assign(across=columns - self.tracks["across"])
+        return _Sited(self.name, self.shape, frames, tracks)
 
 
 def map_cells(
@@ -52,144 +99,98 @@ def map_cells(
     across: str = "auto",
     edges: str = "wall",
     floor: float = PAPER_FLOOR,
+    tracks: pd.DataFrame | None = None,
     max_frames: int | None = None,
     seed: Seed = None,
 ) -> Mapped:
     """Put each cell on the site that holds its centre or, if that is taken, on the nearest free one.
+
+    A few points that lie far beyond all the others are left out, and named in the notes.
 
     Args:
         cells: A table from `read_positions`.
         spacing: The width Δ of a site in µm. A field is stretched by under half a site to hold a whole number.
         field: The image's size in µm, along the table's x and y, from 0. Default: the extent of all frames.
         across: ``"x"`` or ``"y"``, whichever crosses the wound. By default the first frames tell.
-        edges: The edges of the assay, as in `Assay`.
+        edges: The edges of the assay, as in `Assay`, or ``"auto"`` to leave them open.
         floor: The reservoir's density.
+        tracks: `replicate, time, x, y, track` of some of the same cells, at any times. Tracks that begin on a cell of
+            their well's first frame are used.
         max_frames: Keep at most this many frames of each well, evenly spread.
         seed: Breaks ties between free sites.
     """
-    _check(cells, spacing, field, across)
-    rng, notes, bin_width = generator(seed), [], None
-    if "y" not in cells:
-        cells, field, bin_width = _spread_counts(cells, spacing, field, rng)
-        across = "x"
-    wells = {str(name): table for name, table in cells.groupby("replicate", observed=True)}
-    wells = {name: wells[name] for name in sorted(wells, key=_in_counting_order)}
-    points = {name: table[["x", "y"]].to_numpy(float) for name, table in wells.items()}
-    frames: dict[str, dict[Any, Any]] = {name: table.groupby("time").indices for name, table in wells.items()}
-    firsts = {name: points[name][frames[name][min(frames[name])]] for name in wells}
-    fields = _fields(points, firsts, field, spacing)
+    _check(cells, spacing, field, across, edges)
+    rng, bin_width = generator(seed), None
+    if "y" in cells:
+        sited, across, notes = _from_positions(cells, tracks, spacing, field, across)
+    elif tracks is None:
+        (sited, bin_width), across, notes = _from_counts(cells, spacing, field, rng), "x", []
+    else:
+        raise InputError("Tracks need the positions of all the cells beside them, and these are counts per column.")
+    one_sided = one_front([well.profile for well in sited])
+    kinds = (edges,) if edges != "auto" else EDGES if one_sided else ("wall",)
+    facing = one_sided or edges == "reservoir"
+    turned = tuple(bool(facing and well.profile @ np.linspace(-1, 1, well.shape[0]) > 0) for well in sited)
+    sited = [well.mirrored() if turn else well for well, turn in zip(sited, turned, strict=True)]
+
+    kept = [thinned(sorted(well.frames), max_frames) for well in sited]
+    if max_frames and any(len(well.frames) > max_frames for well in sited):
+        notes.append(f"Frames close in time say much the same, so {max_frames} of each well were used, evenly spread.")
+    if sum(np.prod(well.shape) * len(times) for well, times in zip(sited, kept, strict=True)) > MAX_MAPPED_SITES:
+        raise InputError(f"The frames have over {MAX_MAPPED_SITES:,} sites in all. Fit fewer wells at a time.")
+    wells, lattices, followed, collided = [], [], [], 0
+    for well, times in zip(sited, kept, strict=True):
+        lattice = np.zeros((len(times), *well.shape), np.int32)
+        for frame, time in zip(lattice, times, strict=True):
+            where = f"At a spacing of {spacing:g} µm, well {well.name} at {time:g} h"
+            collided += place(frame, *well.frames[time], rng, where)
+        found = None if well.tracks is None else followed_cells(well.tracks, lattice[0])
+        sites = found.sites if found else np.zeros((0, 2), np.intp)
+        wells.append(Well(well.name, (lattice[0] > 0).astype(float), tuple(map(float, times)), sites))
+        lattices.append(lattice)
+        followed.append(found)
+    if tracks is not None:
+        notes.append(_tracks_used(sum(len(well.followed) for well in wells), tracks))
+    runs = Runs(Assay(tuple(wells), float(spacing), kinds[0], floor), tuple(lattices))
+    share = collided / sum(map(np.count_nonzero, lattices))
+    return Mapped(runs, across, one_sided, kinds, turned, tuple(followed), share, bin_width, notes)
+
+
+def _from_positions(
+    cells: pd.DataFrame, tracks: pd.DataFrame | None, spacing: float, field: tuple[float, float] | None, across: str
+) -> tuple[list[_Sited], str, list[str]]:
+    """The wells, the axis that crosses their wounds, and notes."""
+    wells, notes = _without_strays(_by_well(cells), spacing, field)
+    tracked = _tracks_by_well(tracks, list(wells))
+    points = {name: _points(table) for name, table in wells.items()}
+    firsts = {name: points[name][_at_start(table)] for name, table in wells.items()}
+    fields = well_fields(points, firsts, field, spacing)
     if field is None:
         notes.append("The field is the extent of all frames.")
     lines = {name: line_counts(firsts[name], fields[name], spacing) for name in wells}
     if across == "auto":
         across = "xy"[wound_axis(lines)]
         notes.append(f"The first frames show that {across} crosses the wound.")
-    axis = "xy".index(across)
-    for name in wells:
-        _check_filled(name, points[name][:, 1 - axis], fields[name][:, 1 - axis], spacing)
-    one_sided = bool(np.mean([empty_ends(both[axis]).sum() == 1 for both in lines.values()]) > 0.75)
-
-    kept = {name: thinned(sorted(frames[name]), max_frames) for name in wells}
-    if any(len(kept[name]) < len(frames[name]) for name in wells):
-        notes.append(f"Frames close in time say much the same, so {max_frames} of each well were used, evenly spread.")
-    if sum(len(x) * len(y) * len(kept[name]) for name, (x, y) in lines.items()) > MAX_MAPPED_SITES:
-        raise InputError(f"The frames have over {MAX_MAPPED_SITES:,} sites in all. Fit fewer wells at a time.")
-    lattices, collided = [], 0
+    sited = []
+    crossing, along = axes = [0, 1] if across == "x" else [1, 0]
     for name, table in wells.items():
-        profile, shape = lines[name][axis], (len(lines[name][axis]), len(lines[name][1 - axis]))
-        share = ((points[name] - fields[name][0]) / np.ptp(fields[name], axis=0))[:, [axis, 1 - axis]]
-        sites = np.clip((share * shape).astype(int), 0, np.subtract(shape, 1))
-        if (one_sided or edges == "reservoir") and profile @ np.linspace(-1, 1, len(profile)) > 0:
-            sites[:, 0] = shape[0] - 1 - sites[:, 0]
-        identities = _identities(table)
-        lattice = np.zeros((len(kept[name]), *shape), np.int32)
-        for frame, time in zip(lattice, kept[name], strict=True):
-            rows = frames[name][time]
-            collided += _place(
-                frame, sites[rows], identities[rows], rng, f"At a spacing of {spacing:g} µm, well {name} at {time:g} h"
-            )
-        lattices.append(lattice)
-    starts = (Well(name, each[0], tuple(map(float, kept[name]))) for name, each in zip(wells, lattices, strict=True))
-    runs = Runs(Assay(tuple(starts), float(spacing), edges, floor), tuple(lattices))
-    share_collided = collided / sum(np.count_nonzero(lattice) for lattice in lattices)
-    totals = [np.array([len(each[time]) for time in sorted(each)]) for each in frames.values()]
-    return Mapped(runs, across, one_sided, share_collided, _wobble(totals), bin_width, notes)
+        check_filled(name, points[name][:, along], fields[name][:, along], spacing)
+        shape = len(lines[name][crossing]), len(lines[name][along])
+        corner, size = fields[name][0], np.ptp(fields[name], axis=0)
+        places = ((points[name] - corner) / size)[:, axes] * shape
+        sites, names = np.clip(places.astype(int), 0, np.subtract(shape, 1)), _identities(table)
+        frames = {time: _Frame(sites[rows], names[rows]) for time, rows in _rows_by_time(table).items()}
+        if (own := tracked.get(name)) is not None:
+            places = ((_points(own) - corner) / size)[:, axes] * shape
+            own = own.assign(hours=own["time"] - min(frames), across=places[:, 0], along=places[:, 1])
+        sited.append(_Sited(name, shape, frames, own))
+    return sited, across, notes
 
 
-def _in_counting_order(name: str) -> str:
-    """A key that puts well 2 before well 10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
-
-
-def _check(cells: pd.DataFrame, spacing: float, field: tuple[float, float] | None, across: str) -> None:
-    require_units(cells)
-    require_all_cells(cells)
-    needed = ["replicate", "time", "x", "count" if "count" in cells and "y" not in cells else "y"]
-    if missing := [name for name in needed if name not in cells]:
-        raise InputError(f"The table of cells has no column {missing[0]}. It needs {', '.join(needed)}.")
-    if cells.empty or ("y" not in cells and not cells["count"].any()):
-        raise InputError("The table holds no cells.")
-    for name in needed:
-        column = cells[name]
-        if name != "replicate" and not pd.api.types.is_numeric_dtype(column):
-            raise InputError(f"The column {name} must hold numbers. read_positions converts a file's text.")
-        wrong = column.isna().to_numpy() if name == "replicate" else ~np.isfinite(column.to_numpy(float))
-        if wrong.any():
-            raise InputError(f"Row {wrong.argmax() + 1} of the table has no {name}. Fill it in, or remove the row.")
-    times = cells.groupby("replicate", observed=True)["time"].nunique()
-    if (times < 2).any():
-        raise InputError(f"Well {times.idxmin()} has one time point only. Movement needs a start and a later frame.")
-    check_spacing(spacing)
-    if field is not None and not (len(field) == 2 and all(0 < side < np.inf for side in field)):
-        raise InputError(f"The field must be two lengths in µm, above 0, not {field}.")
-    if across not in ("auto", "x", "y"):
-        raise InputError(f"--across must be auto, x or y, not {across!r}.")
-    if (suggested := suggest_spacing(cells)) and not 1 / 3 < suggested / spacing < 20:
-        crowd = "more cells than sites" if suggested < spacing else "hardly any cells"
-        raise InputError(
-            f"At a spacing of {spacing:g} µm there are {crowd} in the most crowded places, where cells are "
-            f"{suggested:.3g} µm apart. Check the units of the spacing and of the positions."
-        )
-
-
-def _fields(
-    points: dict[str, Array], firsts: dict[str, Array], field: tuple[float, float] | None, spacing: float
-) -> dict[str, Array]:
-    fields = {
-        name: extent(each, spacing) if field is None else given_field(name, each, field, spacing)
-        for name, each in points.items()
-    }
-    for name, corners in fields.items():
-        width, height = np.ptp(corners, axis=0)
-        try:
-            check_lattice(*sorted(round(side / spacing) for side in (width, height)))
-        except InputError as error:
-            raise InputError(
-                f"Well {name} spans {width:.4g} × {height:.4g} µm, at a spacing of {spacing:g} µm. {error} "
-                "Check the units of the spacing and of the positions."
-            ) from error
-    if field is not None:
-        return fields
-    ends = [
-        np.transpose([empty_ends(line) for line in line_counts(firsts[name], fields[name], spacing)]) for name in fields
-    ]
-    return dict(zip(fields, shared_fields(np.array(list(fields.values())), np.array(ends), spacing), strict=True))
-
-
-def _check_filled(name: str, along: Array, ends: Array, spacing: float) -> None:
-    """A field taller than the image would pass its empty rows off as clustering."""
-    gap = np.ptp(ends) - np.ptp(along)
-    if gap > 3 * spacing + np.ptp(ends) * (0.1 + 20 / len(along)):
-        raise InputError(
-            f"The field runs {np.ptp(ends):g} µm along the wound, but the cells of well {name} lie only from "
-            f"{along.min():g} to {along.max():g} µm. Correct --field, or leave it out to use each well's own extent."
-        )
-
-
-def _spread_counts(
+def _from_counts(
     counts: pd.DataFrame, spacing: float, field: tuple[float, float] | None, rng: np.random.Generator
-) -> tuple[pd.DataFrame, tuple[float, float], float]:
-    """Stand-in positions: each column's cells spread evenly across it, on random rows."""
+) -> tuple[list[_Sited], float]:
+    """The wells, and the width of the bins. A bin's cells are shared evenly among its columns, on random rows."""
     height = field[1] if field else field_height(counts)
     if not height:
         raise InputError("Counts per column need the field's length along the wound. Give --field XxY, in µm.")
@@ -197,23 +198,98 @@ def _spread_counts(
     steps = np.diff(centres)
     if not len(steps) or np.ptp(steps) > 0.02 * steps.mean():
         raise InputError("Counts per column need two or more columns of one width, but x is not evenly spaced.")
-    if (counts.groupby(["replicate", "time"], observed=True).size() != len(centres)).any():
+    by_frame = counts.groupby(["replicate", "time"], observed=True)["x"].agg(["size", "nunique"])
+    if (by_frame != len(centres)).any(axis=None):
         raise InputError("Each well needs a count for every column at each of its times. Give 0 for an empty one.")
     width = float(steps.mean())
-    lines = round(width * len(centres) / spacing), round(height / spacing)
-    check_lattice(*lines)
+    columns, rows = round(width * len(centres) / spacing), round(height / spacing)
+    check_lattice(columns, rows)
     if counts["count"].min() < 0 or counts["count"].max() > 2 * width * height / spacing**2:
         raise InputError(f"The counts must be from 0 up, with no more cells than sites at a spacing of {spacing:g} µm.")
-    counts = counts.sort_values("x", kind="stable").reset_index(drop=True)
-    cells = counts.loc[counts.index.repeat(counts["count"].astype(int))]
-    within = (cells.groupby(level=0).cumcount() + 0.5) / cells["count"]
-    cells = cells.assign(x=(np.searchsorted(centres, cells["x"]) + within) * width).reset_index(drop=True)
-    columns = cells.groupby(
-        ["replicate", "time", (cells["x"] / (width * len(centres)) * lines[0]).astype(int)], observed=True
-    )
-    orders = rng.permuted(np.tile(np.arange(lines[1]), (columns.ngroups, 1)), axis=1)
-    cells["y"] = (orders[columns.ngroup(), columns.cumcount() % lines[1]] + 0.5) * height / lines[1]
-    return cells.drop(columns="count"), (width * len(centres), height), width
+    sited, borders = [], np.linspace(0, len(centres), columns + 1)
+    for name, table in _by_well(counts.sort_values("x")).items():
+        frames, named = {}, 1
+        for time, bins in _rows_by_time(table).items():
+            totals = np.append(0, table["count"].to_numpy(float)[bins].cumsum())
+            before = np.interp(borders, np.arange(len(totals)), totals).round().astype(int)
+            column, cell = np.repeat(np.arange(columns), np.diff(before)), np.arange(before[-1])
+            shuffled = rng.permuted(np.tile(np.arange(rows), (columns, 1)), axis=1)
+            frames[time] = _Frame(np.column_stack([column, shuffled[column, cell % rows]]), named + cell)
+            named += len(cell)
+        if not len(frames[min(frames)].names):
+            raise InputError(f"Well {name} has no cells at its first time, so there is nothing to start from.")
+        sited.append(_Sited(name, (columns, rows), frames))
+    return sited, width
+
+
+def _without_strays(
+    wells: dict[str, pd.DataFrame], spacing: float, field: tuple[float, float] | None
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The wells without their stray points, and a note for each well that had any. A given field holds no strays."""
+    kept, notes = {}, []
+    for name, table in wells.items():
+        stray = strays(_points(table), _at_start(table), spacing)
+        if field is not None:
+            stray &= outside(_points(table), field, spacing)
+        kept[name] = table[~stray]
+        if kept[name]["time"].nunique() < table["time"].nunique():
+            time = min(set(table["time"]) - set(kept[name]["time"]))
+            raise InputError(f"In well {name}, all the points at {time:g} h lie far from the others. Check their unit.")
+        if stray.any():
+            shown = table[stray].sort_values(["time", "x", "y"]).head(5)[["time", "x", "y"]].to_numpy(float)
+            places = "; ".join(f"x = {number(x)}, y = {number(y)} µm at {time:g} h" for time, x, y in shown)
+            more = f"; and {stray.sum() - len(shown)} more" if stray.sum() > len(shown) else ""
+            notes.append(
+                f"Left out of well {name}: {counted(stray.sum(), 'stray point')}, far beyond all its cells "
+                f"({places}{more}). If the image does reach so far, give --field."
+            )
+    return kept, notes
+
+
+def _tracks_by_well(tracks: pd.DataFrame | None, names: list[str]) -> dict[str, pd.DataFrame]:
+    if tracks is None:
+        return {}
+    tracks = as_tracks(tracks)
+    _check_columns(tracks, ["replicate", "time", "x", "y", "track"], "tracks")
+    wells = _by_well(tracks)
+    if unknown := [name for name in wells if name not in names]:
+        raise InputError(f"The tracks are of well {unknown[0]}, but the positions are of {', '.join(names[:10])}.")
+    if (twice := tracks.duplicated(["replicate", "track", "time"])).any():
+        track, time = tracks["track"][twice].iloc[0], tracks["time"][twice].iloc[0]
+        raise InputError(f"Track {track} has two points at {time:g} h. Give each cell a track of its own.")
+    return wells
+
+
+def _tracks_used(used: int, tracks: pd.DataFrame) -> str:
+    given = len(tracks[["replicate", "track"]].drop_duplicates())
+    if not used:
+        raise InputError(
+            "No track begins on a cell of its well's first frame. Check that the tracks and the positions have the "
+            "same units, origin and starting time."
+        )
+    return f"Used {used:,} of {counted(given, 'track')}: those that begin on a cell of the first frame."
+
+
+def _by_well(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    wells = {str(name): rows for name, rows in table.groupby("replicate", observed=True)}
+    return {name: wells[name] for name in sorted(wells, key=_in_counting_order)}
+
+
+def _rows_by_time(table: pd.DataFrame) -> dict[float, NDArray[np.intp]]:
+    return dict(sorted(table.groupby("time").indices.items()))
+
+
+def _points(table: pd.DataFrame) -> Array:
+    return table[["x", "y"]].to_numpy(float)
+
+
+def _at_start(table: pd.DataFrame) -> NDArray[np.bool_]:
+    return (table["time"] == table["time"].min()).to_numpy()
+
+
+def _in_counting_order(name: str) -> str:
+    """A key that puts well 2 before well 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _identities(table: pd.DataFrame) -> NDArray[np.int64]:
@@ -223,40 +299,59 @@ def _identities(table: pd.DataFrame) -> NDArray[np.int64]:
     return np.where(tracks < 0, own, tracks) + 1
 
 
-def _place(
-    lattice: NDArray[np.int32], sites: NDArray[np.int64], names: NDArray[np.int64], rng: np.random.Generator, where: str
-) -> int:
-    """Fill the lattice, and return how many cells had to move. The order of the table's rows makes no difference."""
-    if len(sites) > lattice.size:
+def _check(cells: pd.DataFrame, spacing: float, field: tuple[float, float] | None, across: str, edges: str) -> None:
+    require_units(cells)
+    require_all_cells(cells)
+    needed = ["replicate", "time", "x", "count" if "count" in cells and "y" not in cells else "y"]
+    _check_columns(cells, needed, "cells")
+    if cells.empty or ("y" not in cells and not cells["count"].any()):
+        raise InputError("The table holds no cells.")
+    _check_times(cells)
+    check_spacing(spacing)
+    if field is not None and not (len(field) == 2 and all(0 < side < np.inf for side in field)):
+        raise InputError(f"The field must be two lengths in µm, above 0, not {field}.")
+    if across not in ("auto", "x", "y"):
+        raise InputError(f"--across must be auto, x or y, not {across!r}.")
+    if edges not in ("auto", *EDGES):
+        raise InputError(f"The edges must be auto, wall or reservoir, not {edges!r}.")
+    if (suggested := suggest_spacing(cells)) and not 1 / 3 < suggested / spacing < 20:
+        crowd = "more cells than sites" if suggested < spacing else "hardly any cells"
         raise InputError(
-            f"{where} has more cells ({len(sites):,}) than sites ({lattice.size:,}). Use a smaller spacing."
+            f"At a spacing of {spacing:g} µm there are {crowd} in the most crowded places, where cells are "
+            f"{suggested:.3g} µm apart. Check the units of the spacing and of the positions."
         )
-    order = np.lexsort(sites.T)[rng.permutation(len(sites))]
-    padded = np.pad(lattice, _REACH, constant_values=-1)
-    flat, waiting, names = padded.ravel(), (sites[order] + _REACH) @ (padded.shape[1], 1), names[order]
-    moved = None
-    for ring in _rings():
-        while (free := flat[(targets := waiting[:, None] + ring @ (padded.shape[1], 1))] == 0).any():
-            trying = np.flatnonzero(free.any(axis=1))
-            chosen = targets[trying, (free[trying] * (1 + rng.random((len(trying), len(ring))))).argmax(axis=1)]
-            taken, first = np.unique(chosen, return_index=True)
-            flat[taken] = names[trying[first]]
-            waiting, names = np.delete(waiting, trying[first]), np.delete(names, trying[first])
-        moved = len(waiting) if moved is None else moved
-        if not len(waiting):
-            lattice[:] = padded[_REACH:-_REACH, _REACH:-_REACH]
-            return moved
-    raise InputError(f"{where} has more cells than sites in its most crowded places. Use a smaller spacing.")
 
 
-@cache
-def _rings() -> list[NDArray[np.int64]]:
-    """Offsets to other sites, in groups at one distance, nearest first. The first is the site itself."""
-    offsets = np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1].reshape(2, -1).T
-    squares = (offsets**2).sum(axis=1)
-    return [offsets[squares == square] for square in np.unique(squares[squares <= _REACH**2])]
+def _check_columns(table: pd.DataFrame, needed: list[str], noun: str) -> None:
+    if missing := [name for name in needed if name not in table]:
+        raise InputError(f"The table of {noun} has no column {missing[0]}. It needs {', '.join(needed)}.")
+    for name in needed if len(table) else []:
+        column = table[name]
+        if name not in _LABELS and not pd.api.types.is_numeric_dtype(column):
+            raise InputError(f"The column {name} must hold numbers. read_positions converts a file's text.")
+        wrong = column.isna().to_numpy() if name in _LABELS else ~np.isfinite(column.to_numpy(float))
+        if wrong.any():
+            raise InputError(f"Row {wrong.argmax() + 1} of the table has no {name}. Fill it in, or remove the row.")
 
 
-def _wobble(totals: list[NDArray[np.int64]]) -> float:
-    falls = np.concatenate([1 - counts / np.maximum.accumulate(counts) for counts in totals])
-    return float(np.sqrt(np.mean(falls[falls > 0] ** 2))) if falls.any() else 0.0
+def _check_times(cells: pd.DataFrame) -> None:
+    """Refuse a well with one frame, and ask about times that no scratch assay has if they are in hours."""
+    frames = cells.groupby(["replicate", "time"], observed=True)
+    totals = frames.size() if "y" in cells else frames["count"].sum()
+    question = "Give --time-unit, or --frame-interval if the times count frames. In Python, times are in hours."
+    for name, counts in totals.groupby(level="replicate", observed=True):
+        if len(counts) < 2:
+            raise InputError(f"Well {name} has one time point only. Movement needs a start and a later frame.")
+        hours, first, last = np.ptp(counts.index.get_level_values("time")), counts.iloc[0], counts.iloc[-1]
+        if hours > DURATION_LIMITS[1]:
+            raise InputError(
+                f"Well {name} lasts {number(hours)} h, or {number(hours / 24)} days, and the limit is "
+                f"{DURATION_LIMITS[1] / 24:g} days. Are its times in minutes or seconds? {question}"
+            )
+        if hours < DURATION_LIMITS[0]:
+            raise InputError(f"Well {name} lasts only {number(hours * 60)} min. Is the unit of time right? {question}")
+        if first and last - 3 * np.sqrt(last) > first * max(1.2, 2 ** (hours / _FASTEST_DOUBLING)):
+            raise InputError(
+                f"Well {name} grows from {number(first)} to {number(last)} cells in {number(hours)} h, faster than "
+                f"cells divide. Are its times in days? {question}"
+            )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..errors import InputError
 from .assay import Assay
-from .statistics import STATISTICS, check_statistics, in_turn, tally
+from .statistics import STATISTICS, Tallies, check_statistics, in_turn, tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,8 +61,7 @@ def check_alike(assay: Assay) -> None:
 def summarise(runs: Runs, statistics: str | Sequence[str]) -> Array:
     """The named statistics, averaged over replicates, laid out as one row of `simulate_summaries`."""
     names = check_statistics(statistics)
-    check_alike(runs.assay)
-    return np.mean([in_turn(names, tally(frames, names))[:, 0] for frames in runs.frames], axis=0)
+    return np.mean([in_turn(names, tallies)[:, 0] for tallies in _tallies(runs, names)], axis=0)
 
 
 def statistic(runs: Runs, name: str) -> "xr.DataArray":
@@ -70,10 +69,21 @@ def statistic(runs: Runs, name: str) -> "xr.DataArray":
     import xarray as xr
 
     check_statistics(name)
-    check_alike(runs.assay)
-    values = np.array([STATISTICS[name](tally(frames, [name]))[..., 0] for frames in runs.frames])
+    values = np.array([STATISTICS[name](tallies)[..., 0] for tallies in _tallies(runs, [name])])
     wells = runs.assay.wells
     last = "distance" if name == "pcf" else "column"
     coordinates = {"replicate": [well.name for well in wells], "time": list(wells[0].times[1:])}
     labelled = xr.DataArray(values, coordinates | {last: np.arange(1, values.shape[2] + 1)}, name=name)
     return labelled.squeeze(last, drop=True) if name == "displacement" else labelled
+
+
+def _tallies(runs: Runs, names: Sequence[str]) -> list[Tallies]:
+    check_alike(runs.assay)
+    counted = [tally(frames, names) for frames in runs.frames]
+    for well, tallies in zip(runs.assay.wells, counted, strict=True):
+        if "displacement" in names and not (travellers := tallies.travel[:, 0, 0]).all():
+            raise InputError(
+                f"Well {well.name} has no displacement, since no cell is known both at its start and at "
+                f"{well.times[1 + travellers.argmin()]:g} h. Positions need a track column to say which cell is which."
+            )
+    return counted

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..errors import InputError
 
+Steps = tuple[tuple[int, int], ...]
 # The kinds of pair, each as the steps (columns, rows) from one cell to the other.
-PAIRS = {"adjacent": ((0, 1), (1, 0)), "diagonal": ((1, 1), (1, -1)), "two apart": ((0, 2), (2, 0))}
+PAIRS: dict[str, Steps] = {"adjacent": ((0, 1), (1, 0)), "diagonal": ((1, 1), (1, -1)), "two apart": ((0, 2), (2, 0))}
 
 
 class Tallies(NamedTuple):
@@ -49,7 +50,7 @@ class Tracks(NamedTuple):
     along_squared: Array
 
 
-def pair_kinds(statistics: Collection[str]) -> list[tuple[tuple[int, int], ...]]:
+def pair_kinds(statistics: Collection[str]) -> list[Steps]:
     """The `PAIRS` that the statistics need."""
     return list(PAIRS.values())[: len(PAIRS) if "spacing" in statistics else int("contacts" in statistics)]
 

@@ -15,7 +15,7 @@ from ...arrays import Array
 from ..assay import Well
 from ..conditions import Dynamics
 from ..hidden import hidden_chances
-from ..statistics import Tallies, moves_to, pair_kinds
+from ..statistics import Steps, Tallies, moves_to, pair_kinds
 from .counting import PADDING, count_pairs, follow
 from .lanes import LANES, WORDS, zeros
 from .lattices import place_cells, restore_cells, see_cells
@@ -157,7 +157,7 @@ def _clocks(well: Well, dynamics: Dynamics) -> _Clocks:
     return _Clocks(np.maximum(hops, peaks.max(axis=0) / 2), _SPARE * dynamics.divisions.max(axis=0))
 
 
-def _count(sites: Bits, rows: int, steps: tuple[tuple[int, int], ...], totals: NDArray[np.int64]) -> None:
+def _count(sites: Bits, rows: int, steps: Steps, totals: NDArray[np.int64]) -> None:
     count_pairs(sites, rows, np.array(steps), zeros((len(steps) * rows).bit_length()), totals)
 
 

@@ -60,7 +60,7 @@ def follow(sites: Any, rows: int, tags: Any, origins: Any, travellers: Any, trav
                 tagged |= tags[row, word]
             tagged &= sites[site, word]
             while tagged:
-                bit, tag = trailing_zeros(tagged), 0
+                bit, tag = trailing_zeros(tagged), np.int64(0)
                 tagged &= tagged - np.uint64(1)
                 for digit in range(digits):
                     tag |= np.int64((tags[site * digits + digit, word] >> bit) & np.uint64(1)) << digit

@@ -64,7 +64,7 @@ def fill(wheel: Any, chances: Any, offsets: Any, levels: int) -> None:
 
 
 @helper
-def spin(first_slot: int, word: Any) -> int:
+def spin(first_slot: int, word: Any) -> Any:
     """The row on which the wheel that starts at `first_slot` stops, from the low 30 bits of a random word."""
     spins = np.int64(word)
     slot = first_slot + spins % SLOTS

@@ -12,7 +12,7 @@ from scipy import ndimage
 from ...arrays import Array
 from ...errors import InputError
 from ..assay import MAX_FRAMES, MAX_WELLS, Assay, Well, check_lattice, thinned
-from ..field import empty_ends
+from ..field import one_front
 
 MAX_DESIGNS, MAX_TIMES = 1000, 1000
 _STRIP_SITES, _STRIP_ROWS = 1104, 16
@@ -53,8 +53,7 @@ class Template:
         times = tuple(round(time - fullest.times[0], 6) for time in fullest.times[1:])
         profiles = [well.start.mean(axis=1) for well in wells]
         density = np.mean([np.median(profile[profile > profile.max() / 2]) for profile in profiles if profile.any()])
-        one_sided = np.mean([empty_ends(profile * rows).sum() == 1 for profile in profiles]) > 0.5
-        return Design(columns, rows, len(wells), times, round(float(density), 2), 1 if one_sided else 2)
+        return Design(columns, rows, len(wells), times, round(float(density), 2), 1 if one_front(profiles) else 2)
 
     def vary(self, sizes: Sequence[tuple[int, int]], **choices: Iterable[Any] | None) -> list[Design]:
         """Every combination of the (columns, rows) `sizes` with the choices for the other fields of `Design`."""
