@@ -70,8 +70,9 @@ def layout(table: pd.DataFrame, unit_column: str) -> dict[str, Place]:
         name = str(row[unit_column])
         group, block, well = (_text(row.get(column)) for column in ("group", "block", "well"))
         unit = Unit(name, {}, group, block, _dose(row.get("dose"), name), well)
+        first = units.setdefault(name, unit)
         for column in columns:
-            if getattr(units.setdefault(name, unit), column) != getattr(unit, column):
+            if getattr(first, column) != getattr(unit, column):
                 raise InputError(f"{name} is in two {column}s. Give each {unit_column} a name of its own.")
     for column in ("group", "block"):
         lacking = [unit.name for unit in units.values() if getattr(unit, column) is None]

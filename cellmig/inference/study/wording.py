@@ -102,7 +102,7 @@ def warnings(study: Study, *, control: object, fields: int) -> list[str]:
             "blocks, and does not show that the effect repeats."
         )
     if controls and (left := [group for group in blocks if group not in {*controls, *controls.values()}]):
-        lines.append(f"No control was found for {_listed(left)}.")
+        lines.append(f"No control was found for {listed(left)}.")
     return lines
 
 
@@ -112,7 +112,7 @@ def _verdict(study: Study, group: str) -> str:
     if clear := _clear_in(study, group):
         effects = [_effect(found[name], quantities[name], explained=name == clear[0]) for name in clear]
         rest = [quantities[name]["label"] for name in found if judgement(found[name]) == "not clear"]
-        others = f" No change is clear in {_listed(rest, 'or')}." if rest else ""
+        others = f" No change is clear in {listed(rest, 'or')}." if rest else ""
         return f"Group {group} clearly differs from group {control}: {'; '.join(effects)}.{others}"
     tested = [name for name in found if judgement(found[name]) == "not clear"]
     if not tested:
@@ -122,7 +122,7 @@ def _verdict(study: Study, group: str) -> str:
         f"Group {group} shows no clear difference from group {control}: {_effect(first, quantities[tested[0]], True)}."
     )
     if hints := [quantities[name]["label"] for name in tested if found[name]["q05"] * found[name]["q95"] > 0]:
-        text += f" There is a hint of a change in {_listed(hints)}, which may be chance."
+        text += f" There is a hint of a change in {listed(hints)}, which may be chance."
     if _could_see(first):
         text += (
             f" This experiment would usually show {_detectable(first, quantities[tested[0]])} in "
@@ -143,7 +143,7 @@ def _tally(study: Study) -> str:
     for name in shown(study):
         for way in ("lower", "higher"):
             if some := [group for group, own in differences.items() if name in own and judgement(own[name]) == way]:
-                parts.append(f"{study['quantities'][name]['label']} is {way} in {_listed(some)}")
+                parts.append(f"{study['quantities'][name]['label']} is {way} in {listed(some)}")
     verb = "differs" if len(clear) == 1 else "differ"
     return f"Of {len(differences)} groups, {len(clear)} clearly {verb} from {against}: {'; '.join(parts[:_SPOKEN])}."
 
@@ -167,7 +167,7 @@ def _uncompared(study: Study) -> list[str]:
     advice = "Name a control to compare the groups."
     if len(means) <= _SPOKEN:
         each = [f"{_quoted(found, quantity['unit'])} in group {group}" for group, found in means.items()]
-        return [f"The {quantity['label']}, with its 90% interval, is {_listed(each)}. {advice}"]
+        return [f"The {quantity['label']}, with its 90% interval, is {listed(each)}. {advice}"]
     least, *_, most = sorted(means, key=lambda group: means[group]["median"])
     return [
         f"Over {len(means)} groups, the {quantity['label']} runs from {_quoted(means[least], quantity['unit'])} in "
@@ -236,10 +236,11 @@ def _heading(quantity: Quantity) -> str:
 
 
 def _groups(names: Collection[str]) -> str:
-    return f"{'Group' if len(names) == 1 else 'Groups'} {_listed(names)}"
+    return f"{'Group' if len(names) == 1 else 'Groups'} {listed(names)}"
 
 
-def _listed(names: Iterable[str], last: str = "and") -> str:
+def listed(names: Iterable[str], last: str = "and") -> str:
+    """Names in a sentence. A long list ends with how many more there are."""
     items = list(names)
     if len(items) > _LISTED:
         items[_LISTED - 1 :] = [f"{len(items) - _LISTED + 1} more"]

@@ -69,3 +69,7 @@ def test_a_layout_that_makes_no_sense_is_refused(control, columns, message):
 def test_a_unit_has_one_place():
     with pytest.raises(InputError, match="A1 is in two blocks"):
         layout(pd.DataFrame({"replicate": ["A1", "A1"], "block": [1, 2]}), "replicate")
+
+
+def test_a_table_without_groups_is_one_group():
+    assert [place.label for place in places(time=[0, 0]).values()] == ["all", "all"]
