@@ -20,7 +20,7 @@ from .runs import Runs
 
 MAX_MAPPED_SITES = 250_000_000  # over all wells and frames
 DURATION_LIMITS = (0.25, 336.0)  # hours from a well's first frame to its last
-_FASTEST_DOUBLING = 2.0  # hours
+_FASTEST_DOUBLING = 4.0  # hours
 _LABELS = ("replicate", "track")
 
 

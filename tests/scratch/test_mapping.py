@@ -123,7 +123,7 @@ def test_wells_come_in_counting_order(runs):
 @pytest.fixture(scope="module")
 def two_fronts():
     assay = Assay.from_profile([0.6] * 12 + [0] * 16 + [0.6] * 12, rows=30, replicates=2, times=[12, 24])
-    return simulate(assay, model="B", motility=1, adhesion=0.2, proliferation=0.02, seed=1)
+    return simulate(assay, model="B", motility=1, adhesion=0.2, proliferation=0.04, seed=1)
 
 
 @pytest.mark.parametrize("field", [None, (1040, 780)])
