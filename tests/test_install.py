@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import tomllib
 import venv
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def run(command, environment, folder):
     variables = os.environ | {"PATH": f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-ec", command], cwd=folder, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+    assert not re.search(r"\.py:\d+: (Future|Deprecation)Warning", done.stderr), done.stderr
     return done.stdout
 
 
@@ -53,6 +55,17 @@ def test_the_wheel_works_without_the_books_tools(environment, folder):
     assert "pc3_scratch" in run(
         "python -c 'from cellmig import datasets as d; print(d.CHECKSUMS.read_text())'", environment, folder
     )
+
+
+def test_the_lowest_allowed_versions_work(folder):
+    lowest = folder / "lowest"
+    venv.create(lowest, with_pip=True)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    needs = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    (folder / "lowest.txt").write_text("\n".join(need.replace(">=", "==") for need in needs))
+    run(f"pip install --quiet --no-compile --requirement lowest.txt '{ROOT}'", lowest, folder)
+    assert "--spacing" in run("cellmig scratch fit --help", lowest, folder)
+    assert both_fits_write_reports(lowest, folder)
 
 
 def test_a_git_url_works(environment, folder):

@@ -10,6 +10,7 @@ from ...arrays import Array
 from ..regression import Linear, monomials
 
 _DECIDED = 20.0  # log odds beyond which no table of simulations can see
+_LATITUDE = 10**0.5  # loosens the penalty; scikit-learn's own setting for that has changed its name
 
 
 class Simulations(NamedTuple):
@@ -52,7 +53,7 @@ def _pair(rival: Simulations, best: Simulations, observed: Array) -> float:
     scores = (scores - np.clip(telling(observed), scores.min(), scores.max())) / (scores.std() + 1e-12)
     offsets = offsets / (offsets.std(axis=0) + 1e-12)
     terms = np.hstack([scores, scores**2 / 30, offsets, monomials(offsets, 2) / 3])
-    at_data = LogisticRegression(C=10, solver="newton-cholesky").fit(terms, labels).intercept_[0]
+    at_data = LogisticRegression(solver="newton-cholesky").fit(terms * _LATITUDE, labels).intercept_[0]
     odds = at_data + np.log(len(best.reference) / len(rival.reference)) + rival.log_mass - best.log_mass
     return float(np.clip(odds, -_DECIDED, _DECIDED))
 
