@@ -11,6 +11,7 @@ from ...batches import Seed, generator, progress
 from ...errors import InputError
 from ..priors import Prior
 from .distances import Simulator, as_tolerance, l1_distances, nothing_meets, require_variation, simulate_checked
+from .queue import Queue
 
 _REACH = 2.5  # the proposal's half-width, in posterior standard deviations
 _POPULATION = 200  # states accepted in a round of tuning; sets the acceptance rate to about 7% of itself
@@ -149,36 +150,23 @@ def _importance(accepted: Array, parents: Array, weights: Array, walk: _Walk) ->
 def _run(
     walk: _Walk, starts: Array, length: int, acceptance: float, rng: np.random.Generator, advance: Callable[[int], None]
 ) -> Array:
-    """The chains' states, shape (chains, length, parameters).
-
-    Nearly every step leaves a chain where it is, so each keeps a queue of its coming proposals, which are simulated
-    together. When it moves, those still inside its box are as good as new. The others wrap round to the box's far
-    side, which keeps the queue uniform, and must be simulated again.
-    """
+    """The chains' states, shape (chains, length, parameters)."""
     (chains, size), depth = starts.shape, min(round(3 / acceptance), -(-3 * _DRAWS_PER_CALL // len(starts)))
     states = np.empty((chains, length, size))
     current, taken, idle, moves = starts, np.zeros(chains, int), np.zeros(chains, int), 0
     each, places = np.arange(chains), np.arange(depth)
-
-    def fresh() -> Array:
-        """For each step: its offset in the box, its draw for the prior's test, and how far its simulation missed."""
-        offsets, tests = rng.uniform(-1, 1, (chains, depth, size)), np.log(rng.random((chains, depth, 1)))
-        return np.concatenate([offsets, tests, np.full_like(tests, np.nan)], axis=2)
-
-    queue = fresh()
+    queue = Queue.fresh(chains, depth, size, rng)
     while (taken < length).any():
-        proposals, log_odds = walk.propose(current[:, None], queue[..., :size])
-        misses = queue[..., -1]
+        proposals, log_odds = walk.propose(current[:, None], queue.offsets)
         # The prior's test comes first, since a proposal that fails it needs no simulation.
-        allowed = (queue[..., -2] < log_odds) & (taken[:, None] + places < length)
-        wanted = allowed & np.isnan(misses) & ((allowed & (misses <= 0)).cumsum(axis=1) == 0)
-        wanted &= wanted.T.cumsum().reshape(depth, chains).T <= _DRAWS_PER_CALL  # the soonest steps first
-        misses[wanted] = (walk.distances(proposals, wanted)[wanted] - walk.tolerance).max(axis=1)
+        allowed = (queue.thresholds < log_odds) & (taken[:, None] + places < length)
+        wanted = queue.to_simulate(allowed, _DRAWS_PER_CALL)
+        queue.misses[wanted] = (walk.distances(proposals, wanted)[wanted] - walk.tolerance).max(axis=1)
 
-        stops = allowed & ~(misses > 0)  # at an acceptance, or at a step that is still to be simulated
+        stops = allowed & ~(queue.misses > 0)  # at an acceptance, or at a step that is still to be simulated
         first = stops.argmax(axis=1)
         stays = np.where(stops.any(axis=1), first, np.minimum(depth, length - taken))
-        moved = stops[each, first] & (misses[each, first] <= 0)
+        moved = stops[each, first] & (queue.misses[each, first] <= 0)
         previous, current = current, np.where(moved[:, None], proposals[each, first], current)
         for chain, (start, stay) in enumerate(zip(taken, stays, strict=True)):
             states[chain, start : start + stay] = previous[chain]
@@ -186,11 +174,7 @@ def _run(
         taken, idle, moves = taken + stays + moved, np.where(moved, 0, idle + stays), moves + moved.sum()
         advance(int(stays.sum() + moved.sum()))
 
-        shifts = (queue[each, first, :size] * moved[:, None])[:, None]
-        queue = np.concatenate([queue, fresh()], axis=1)[each[:, None], (stays + moved)[:, None] + places]
-        offsets = queue[..., :size] - shifts
-        queue[(np.abs(offsets) > 1).any(axis=2), -1] = np.nan
-        queue[..., :size] = (offsets + 1) % 2 - 1
+        queue = queue.advanced(stays, moved, rng)
         if np.median(idle) >= (patience := min(_PATIENCE / acceptance, length)):
             raise InputError(
                 f"The chains are stuck: half have not moved in {patience:,.0f} steps, and only {moves:,} of "
