@@ -117,7 +117,8 @@ class Result(ABC, Generic[OwnDetails]):
         write_tree(self.tree, path, overwrite=overwrite)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.verdict(), *(f"Warning: {warning}" for warning in self.warnings)])
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([*self.verdict(), *notes, *(f"Warning: {warning}" for warning in self.warnings)])
 
     def _repr_html_(self) -> str:
         from .report import notebook_html

@@ -78,10 +78,11 @@ def show(facts: dict[str, Any], lines: list[str], as_json: bool) -> None:
 
 def deliver(result: "Result", out: Path | None, overwrite: bool, as_json: bool) -> None:
     """Print a result, what it assumed and its warnings, and write its report."""
-    show(result.to_dict(), result.verdict(), as_json)
+    from ..report import write_report
+    from ..report.answer import Answer
+
+    show(result.to_dict(), [] if as_json else Answer.of(result).lines(), as_json)
     warn(result.notes, "Note")
     warn(result.warnings)
     if out is not None:
-        from ..report import write_report
-
         warn([str(write_report(result, out, overwrite=overwrite))], "Report")

@@ -9,7 +9,8 @@ from ..errors import InputError
 from ..files.saved import check_writable, staging_folder
 from ..files.spreadsheet import write_csv
 from ..result import Result
-from .page import draw_figures, report_html
+from .figures import draw_figures
+from .page import report_html
 
 PAGE, SUMMARY, SAVED = "report.html", "summary.csv", "result.nc"
 

@@ -13,6 +13,7 @@ from cellmig.report import write_report
 pytestmark = pytest.mark.browser
 
 CONTROL, TREATED = "<img src=x onerror=alert(1)>", "=$a^$ & </td><script>alert(2)</script>"
+SCROLLS = "each => each.tagName != 'IMG' && getComputedStyle(each).overflow != 'visible'"
 
 
 def scratch_fit():
@@ -45,18 +46,23 @@ def test_the_report_opens_alone_and_offline(fit, tmp_path):
         page.goto(alone.as_uri())
 
         assert events == [alone.as_uri()]
-        assert page.locator("#answer p").all_inner_texts() == result.verdict()
+        assert page.locator("#answer p").all_inner_texts() == result.finding()
+        assert all(sentence in page.locator("main").text_content() for sentence in result.verdict())
         assert page.locator("#caveats li").all_text_contents() == result.warnings
         assert page.locator("tbody tr").count() == len(result.summary())
-        assert TREATED in page.locator("#numbers").text_content()
+        assert TREATED in page.locator("#quote").text_content()
         assert page.locator("script").count() == 0
         widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
         assert len(widths) == len(list((tmp_path / "out").glob("*.svg"))) >= 3
         assert all(widths)
-        tops = [page.locator(part).first.bounding_box()["y"] for part in ("#answer", "figure", "#assumed", "#methods")]
+        tops = [page.locator(part).first.bounding_box()["y"] for part in ("#answer", "#trust", "#assumed", "figure")]
         assert tops == sorted(tops)
         methods = page.locator("#methods").inner_text()
         assert all(word in methods for word in ("rior", "seed was 1", "cellmig 0.", "numpy"))
-        for width in (1280, 375):
+        quoted = page.locator("#quote tbody tr").first.bounding_box()
+        assert quoted["y"] + quoted["height"] < page.viewport_size["height"]
+        for width, medium in ((1280, "screen"), (375, "screen"), (700, "print")):
+            page.emulate_media(media=medium)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert not page.locator("main *").evaluate_all(f"all => all.filter({SCROLLS}).map(each => each.tagName)")

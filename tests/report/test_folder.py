@@ -63,7 +63,7 @@ def test_names_stay_text_everywhere(tmp_path):
     for html in (page, result._repr_html_()):
         assert "<script" not in html
         assert "=&lt;script&gt;$x^$ 球" in html
-        assert all(f">{number}<" in html for number in ("−0.0123", "1,234", "∞"))
+        assert all(f">{number}<" in html for number in ("−0.0123 to ∞", "1,234"))
     assert "seed was 4321" in page
     assert "=<script>$x^$ 球" in ElementTree.parse(folder / "data.svg").getroot().itertext()
     assert pd.read_csv(folder / "summary.csv").iloc[0].tolist() == ["'" + NAME, -0.012345, 1234.5, np.inf]
