@@ -10,6 +10,7 @@ parts:
       - file: chapters/abc-ideal
       - file: chapters/realisable-assay
       - file: chapters/design
+      - file: chapters/planning
       - file: chapters/more-from-images
       - file: chapters/case-pc3
   - caption: Tumour spheroids

@@ -1,22 +1,26 @@
 """The built book in headless Chromium, with no network. Run `make book` first."""
 
+import re
 import shutil
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
-import yaml
 from bs4 import BeautifulSoup
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+from cellmig.plots.style import STYLE, WIDTH
+from publishing import sources
 
 pytestmark = pytest.mark.browser
-ROOT = Path(__file__).parents[1]
-HTML = ROOT / "_build" / "html"
-CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))
-PAGES = [CONTENTS["root"], *(chapter["file"] for part in CONTENTS["parts"] for chapter in part["chapters"])]
+HTML = sources.ROOT / "_build" / "html"
+PAGES = list(map(sources.page_name, sources.pages()))
+NOTEBOOKS = [sources.page_name(page) for page in sources.pages() if sources.is_notebook(page)]
+SLIDERS = [sources.page_name(page) for page in sources.pages() if "plots.slider(" in page.read_text("utf-8")]
 PROSE = """() => {
     const article = document.querySelector('article').cloneNode(true);
     article.querySelectorAll('pre, code, script, style, mjx-container').forEach(each => each.remove());
@@ -51,7 +55,7 @@ def page(browser, address):
             faults.append(route.request.url)
             route.abort()
 
-    with browser.new_context(viewport={"width": 375, "height": 800}) as context:
+    with browser.new_context(viewport={"width": 375, "height": 800}, has_touch=True) as context:
         context.route("**/*", local_only)
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(error.message))
@@ -69,8 +73,6 @@ def test_the_page_renders_whole(page, address, name):
     assert not [mark for mark in ("$", "\\", "{eval}", "{ref}", "np.float", "\x1b", "Alias for") if mark in prose]
     for image in page.locator("article .cell_output img:not(.animation img)").all():
         assert " " in image.get_attribute("alt") and image.evaluate("image => image.naturalWidth")
-    edges = page.locator("article img").evaluate_all("all => all.map(each => each.getBoundingClientRect().right)")
-    assert max(edges, default=0) <= 375
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
@@ -84,6 +86,78 @@ def test_links_within_the_book_lead_somewhere(name):
             assert not url.fragment or f'id="{unquote(url.fragment)}"' in target, link
 
 
-def test_search_finds_a_chapter(page, address):
-    page.goto(f"{address}/search.html?q=Gillespie")
-    page.locator("#search-results a[href*='lattice-model']").first.wait_for()
+@pytest.mark.parametrize("width", [390, 940])
+def test_the_menu_leads_to_a_chapter(page, address, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"{address}/chapters/introduction.html")
+    page.locator(".primary-toggle:visible").tap()
+    page.locator("#pst-primary-sidebar-modal").get_by_role("link", name="Adhesion and repulsion").tap()
+    expect(page.locator("article h1")).to_contain_text("Adhesion and repulsion")
+
+
+@pytest.mark.parametrize(
+    ("word", "chapter"),
+    [("Gillespie", "lattice-model"), ("necrosis", "live-fraction"), ("necrotic", "growth-equations")],
+)
+def test_search_finds_a_chapter_and_quotes_no_tex(page, address, word, chapter):
+    page.goto(f"{address}/chapters/introduction.html")
+    page.locator(".bd-header-article .search-button__button").tap()
+    page.keyboard.type(f"{word}\n")
+    found = page.locator(f"#search-results li:has(a[href*='/{chapter}'], a[href^='{chapter}']) .context").first
+    expect(found).to_contain_text(re.compile(word, re.IGNORECASE))
+    assert "\\" not in page.locator("#search-results").inner_text()
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_chapter_downloads_as_a_notebook_with_its_results(page, address, name):
+    page.goto(f"{address}/{name}.html")
+    page.get_by_role("button", name="Download this page").tap()
+    with page.expect_download() as download:
+        page.get_by_role("link", name=".ipynb").tap()
+    assert download.value.suggested_filename == f"{name.rpartition('/')[2]}.ipynb"
+    cells = nbformat.read(download.value.path(), as_version=4).cells
+    assert any("image/png" in output.get("data", {}) for cell in cells for output in cell.get("outputs", []))
+
+
+def test_the_site_carries_the_package(page, address):
+    page.goto(f"{address}/chapters/how-to/install.html")
+    with page.expect_download() as download:
+        page.get_by_role("link", name=".whl").tap()
+    assert "cellmig/__init__.py" in zipfile.ZipFile(download.value.path()).namelist()
+
+
+def test_a_solution_and_a_folded_cell_open(page, address):
+    page.goto(f"{address}/chapters/live-fraction.html")
+    answer, code = page.get_by_text("needs a root finder"), page.locator("details.hide .cell_input").first
+    expect(code).to_be_hidden()
+    page.locator("details.hide summary").first.tap()
+    expect(code).to_be_visible()
+    solution = page.locator(".solution", has=answer)
+    folded = solution.bounding_box()["height"]
+    solution.locator(".toggle-button").tap()
+    expect(answer).to_be_visible()
+    assert solution.bounding_box()["height"] > 2 * folded
+
+
+def test_a_figures_labels_can_be_read_on_a_phone_and_a_tap_shows_it_whole(page, address):
+    page.goto(f"{address}/chapters/live-fraction.html")
+    figure, label_inches = page.locator("#fig-live-fraction img"), STYLE["font.size"] / 72
+    assert figure.bounding_box()["width"] * label_inches / WIDTH >= 11
+    page.locator("#fig-live-fraction .zoom").tap()
+    assert figure.bounding_box()["width"] <= 375
+
+
+@pytest.mark.parametrize("name", SLIDERS)
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_sliders_answer_to_the_keyboard(page, address, name, theme):
+    page.emulate_media(color_scheme=theme)
+    page.goto(f"{address}/{name}.html")
+    assert page.locator(".slider").count()
+    for slider in page.locator(".slider").all():
+        seen = []
+        for key in ("Home", "ArrowRight", "End"):
+            slider.get_by_role("slider").press(key)
+            frame = slider.locator("img:visible")
+            assert frame.get_attribute("title") == slider.locator("label").inner_text().strip()
+            seen.append(frame.get_attribute("src"))
+        assert len(set(seen)) == 3 and slider.bounding_box()["width"] <= 375

@@ -37,8 +37,8 @@ def simulator(
 ) -> Simulator:
     """A batch simulator of (motility, adhesion), for the samplers of `cellmig.inference`.
 
-    As in the paper, each draw is one run of one well, however many replicates the data average. With `matched`, each
-    draw averages as many replicates as the assay has.
+    As in the paper's rejection ABC, each draw is one run of one well, however many replicates the data average. With
+    `matched`, each draw averages as many replicates as the assay has.
     """
     simulated = assay if matched else replace(assay, wells=assay.wells[:1])
 
@@ -60,7 +60,7 @@ def simulator(
 def mcmc(
     assay: Assay, observed: ArrayLike, *, model: str, steps: int = 1_000_000, seed: Seed = None, workers: Workers = None
 ) -> Chains:
-    """ABC-MCMC on the pair correlation, as in the paper's supplement: single runs, and 1% of steps accepted.
+    """ABC-MCMC on the pair correlation, with 1% of steps accepted. Its single runs are our reading of the paper.
 
     `observed` is the data's ``summarise(runs, "pcf")``.
     """
