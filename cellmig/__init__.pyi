@@ -8,6 +8,7 @@ from .errors import InputError as InputError
 from .files.positions import read_positions as read_positions
 from .files.prior_file import read_priors as read_priors
 from .files.sizes import read_sizes as read_sizes
+from .files.wounds import read_wounds as read_wounds
 from .loading import load as load
 from .parameters import Parameter as Parameter
 from .scratch.assay import Assay as Assay

@@ -1,4 +1,4 @@
-"""Public scratch and spheroid data, as tidy tables. `attrs` holds each one's `citation`, `licence` and `notes`.
+"""Public scratch, wound and spheroid data, as tidy tables. `attrs` holds each one's `citation`, `licence` and `notes`.
 
 Files are downloaded once, checked against their SHA-256 and cached. If the environment variable CELLMIG_DATA names a
 folder, they are read from its subfolders instead.
@@ -16,6 +16,7 @@ import pooch
 from .errors import InputError
 from .files.positions import read_positions
 from .files.sizes import read_sizes
+from .files.wounds import read_wounds
 from .tidy import TRACKED
 
 HOST = "https://raw.githubusercontent.com"
@@ -66,6 +67,34 @@ SOURCES = {
         "harshgupta170704/Analysis-of-growth-of-multicellular-tumour-spheroids-by-mathematical-models",
         "2fb56fa7a8d0a25fed72f72e8ea45ba520518459",
         "Marušić et al. (1994), in a third party's copy that has not been checked against the paper",
+    ),
+    "a673_drug_spheroids": Source(
+        "cparent3/spheroid_morpho_ML",
+        "c785f67f5df990577cc1134967c6521385c9dd07",
+        "Parent, Tocci and Honari, in the repository cparent3/spheroid_morpho_ML",
+        "MIT",
+    ),
+    "organoid_gemcitabine": Source(
+        "jono-m/OrganoID",
+        "6db5815bc62ad23140bb84290fe7726784a98f03",
+        "The authors of OrganoID, for Figure 3 of its publication, in the repository jono-m/OrganoID",
+    ),
+    "pc9_axl_wound_width": Source(
+        "meyer-lab/AXLomics",
+        "f96eb5c7bfaa8c279008474463202338a30b61ca",
+        "Creixell and colleagues in the Meyer laboratory, in the repository meyer-lab/AXLomics",
+    ),
+    "pyscratch_pc3_doses": Source(
+        "fefossa/scratchassays",
+        "69b64e1fc4d518c4cd9b0278299d2556074a1221",
+        "Garcia-Fossa, Gaal and de Jesus (2020). PyScratch: An ease of use tool for analysis of scratch assays. "
+        "Comput Methods Programs Biomed 193, 105476. doi:10.1016/j.cmpb.2020.105476",
+        "MIT",
+    ),
+    "scc12_tgfb_scratch": Source(
+        "MBender1992/TGF_BETA",
+        "cb0428bc727a1f27fd73d2a3975ee5a77709ba96",
+        "Marc Bender, in the repository MBender1992/TGF_BETA",
     ),
 }
 
@@ -125,19 +154,85 @@ def wm983b_spheroids(*, from_day: float = 2) -> pd.DataFrame:
     return _credited(sizes[sizes["time"] >= from_day].reset_index(drop=True), "wm983b_spheroids", *notes)
 
 
+def wm793b_spheroids() -> pd.DataFrame:
+    """WM793b melanoma spheroids, every 6 h from day 4, as `group, time, radius`. `group` is the number seeded.
+
+    The same spheroids recur from time to time, but the file does not say which is which.
+    """
+    table = pd.read_csv(files("wm983b_spheroids", "IncucyteData.csv")[0]).query("CellLine == '793b'").dropna()
+    return _credited(_seeded(table), "wm983b_spheroids", "Radii are assumed to be in µm.")
+
+
 def wm983b_cores() -> pd.DataFrame:
-    """456 WM983b spheroids, each imaged once: `group, time, radius, inhibited_radius, necrotic_radius`."""
-    table = pd.read_csv(files("wm983b_spheroids", "AllConfocalData.csv")[0]).query("CellLine == '983b'")
-    cores = pd.DataFrame(
-        {
-            "group": table["InitialCondition"].astype("str"),
-            "time": table["Day"].astype(float),
-            "radius": table["R"],
-            "inhibited_radius": table["R"] * table["ϕ"],
-            "necrotic_radius": table["R"] * table["η"],
-        }
+    """456 WM983b spheroids, each imaged once: `group, time, radius, inhibited_radius, necrotic_radius`.
+
+    It is also a tidy table of sizes, with `spheroid`, and the necrotic radius as `core`.
+    """
+    cores = _cores("983b")
+    return cores.assign(necrotic_radius=cores["core"])
+
+
+def wm793b_cores() -> pd.DataFrame:
+    """538 WM793b spheroids, each imaged once: `group, time, radius, inhibited_radius, core, spheroid`."""
+    return _cores("793b")
+
+
+def a673_spheroids() -> pd.DataFrame:
+    """352 A673 spheroids on days 0 to 2, under eight doses (µM) of an unnamed drug. `block` is the experiment."""
+    paths = files("a673_drug_spheroids")
+    sizes = read_sizes(paths, pixel_size=3.26, file_blocks=[path.stem.removeprefix("A673_") for path in paths])
+    return _credited(sizes, "a673_drug_spheroids", "A spheroid in two pieces has the sum of their volumes.")
+
+
+def gemcitabine_organoids(*, pixel_size: float = 1) -> pd.DataFrame:
+    """42 images of organoids under seven doses (nM) of gemcitabine, every 4 h to 72 h.
+
+    Each `radius` is that of a disc with the area of all the organoids in an image. No `pixel_size` (µm) is published,
+    so only ratios of sizes, and rates of growth, have meaning.
+    """
+    sizes = read_sizes(files("organoid_gemcitabine"), pixel_size=pixel_size * 1000**0.5)  # areas are in thousands
+    note = f"Each curve is the total area of many organoids, with pixels assumed to be of {pixel_size:g} µm."
+    return _credited(sizes, "organoid_gemcitabine", note)
+
+
+def pc9_wounds(*, measure: str = "width") -> pd.DataFrame:
+    """Ten PC9 lines under four treatments, in four repeats (`block`), every 2 h. `measure` is width or closure.
+
+    `group` is the line and the treatment: UT (untreated), E (erlotinib), AF (AF154) or A/E (both). Closure is the
+    relative wound density. The authors analyse only blocks BR2 to BR4.
+    """
+    if measure not in ("width", "closure"):
+        raise InputError(f"measure must be width or closure, not {measure!r}.")
+    blocks, suffix = ["BR1", "BR2", "BR3", "BR4"], "WW" if measure == "width" else "RWD"
+    paths = files("pc9_axl_wound_width", *(f"{block}_{suffix}.csv" for block in blocks))
+    wounds = read_wounds(paths, file_blocks=blocks, time_unit="h", length_unit="um" if measure == "width" else None)
+    return _credited(wounds, "pc9_axl_wound_width", "The files state no units. Those of an IncuCyte are assumed.")
+
+
+def pyscratch_wounds() -> pd.DataFrame:
+    """Widths in 14 wells of PC3 and PNT1A cells, under methacycline (µM) or TGF-β (ng/mL), every 15 min for 64 h.
+
+    The two PC3 controls, A4 and A5, are published with identical data.
+    """
+    wounds = read_wounds(
+        [path for path in files("pyscratch_pc3_doses") if path.stem.endswith("_data")],
+        name_pattern="{well}_data",
+        plate_map=files("pyscratch_pc3_doses", "layout_20210423.csv")[0],
+        pixel_size=1.611928,
+        image_height="904px",
     )
-    return _credited(cores.reset_index(drop=True), "wm983b_spheroids", "Radii are assumed to be in µm.")
+    return _credited(wounds, "pyscratch_pc3_doses", "Widths are areas divided by the image's height.")
+
+
+def scc12_wounds() -> pd.DataFrame:
+    """Widths in three SCC12 wounds with TGF-β and three without, every 2 h to 12 h; the controls also at 24 h."""
+    wounds = read_wounds(
+        files("scc12_tgfb_scratch"),
+        name_pattern="SCC12_{group}_t{time}_{well}_*",
+        time_unit="h",
+        pixel_size=421.94 / 1772,
+    )
+    return _credited(wounds, "scc12_tgfb_scratch", "The source does not say whether a replicate is a well or a field.")
 
 
 def demidenko_spheroids() -> pd.DataFrame:
@@ -161,6 +256,24 @@ def files(dataset: str, *names: str) -> list[Path]:
         for folder, path, checksum in csv.reader(CHECKSUMS.read_text("utf-8").splitlines())
         if folder == dataset and (not names or Path(path).name in names)
     ]
+
+
+def _seeded(table: pd.DataFrame) -> pd.DataFrame:
+    columns = {
+        "group": table["InitialCondition"].astype("str"),
+        "time": table["Day"].astype(float),
+        "radius": table["R"],
+    }
+    return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def _cores(line: str) -> pd.DataFrame:
+    table = pd.read_csv(files("wm983b_spheroids", "AllConfocalData.csv")[0])
+    table = table[table["CellLine"] == line].reset_index(drop=True)
+    cores = _seeded(table).assign(
+        inhibited_radius=table["R"] * table["ϕ"], core=table["R"] * table["η"], spheroid=(table.index + 1).astype("str")
+    )
+    return _credited(cores, "wm983b_spheroids", "Radii are assumed to be in µm.")
 
 
 def _fetch(dataset: str, path: str, checksum: str) -> Path:

@@ -12,6 +12,7 @@ from .errors import InputError
 
 PIXELS, FRAMES, UNKNOWN = "pixels", "frames", "unit unknown"
 TRACKED = {"x": "tracked_x", "y": "tracked_y"}
+LENGTHS = ("x", "y", "radius", "core", "width", "area", *TRACKED.values())  # the columns whose unit is that of length
 _UNSCALED = re.compile(rf"(\w+) \(({PIXELS}|{FRAMES}|{UNKNOWN})\)")
 
 

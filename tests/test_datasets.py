@@ -19,6 +19,13 @@ from cellmig import InputError, datasets
         ("jin2016_columns", 18 * 38 * 5, 18, (0, 48)),
         ("wm983b_spheroids", 65 * 76, 65, (2, 21)),
         ("wm983b_cores", 456, 3, (3, 21)),
+        ("wm793b_cores", 538, 3, (4, 24)),
+        ("wm793b_spheroids", 7049, 4, (4.25, 23.75)),
+        ("a673_spheroids", 290 + 259 + 340 - 25, 139 + 93 + 120, (0, 2)),
+        ("gemcitabine_organoids", 798, 42, (0, 3)),
+        ("pc9_wounds", 40 * (30 + 32 + 24 + 33), 160, (0, 64)),
+        ("pyscratch_wounds", 7 * 259 + 7 * 258, 14, (0, 64.5)),
+        ("scc12_wounds", 45, 6, (0, 24)),
         ("demidenko_spheroids", 590, 12, (1, 79)),
         ("v79_spheroids", 45, 1, (3.46, 59.38)),
     ],
@@ -38,6 +45,24 @@ def test_sizes_and_counts_match_the_published_figures(public_data):
     start = datasets.jin2016_columns().query("time == 0 and group == '14000'").groupby("replicate")["count"].sum()
     assert start.tolist() == [779, 877, 945]
     np.testing.assert_allclose(datasets.demidenko_spheroids()["radius"].agg(["min", "max"]), [69, 880], atol=0.5)
+
+
+def test_doses_blocks_and_widths_match_the_published_figures(public_data):
+    a673 = datasets.a673_spheroids()
+    assert a673.groupby("block")["spheroid"].nunique().to_dict() == {"exp2901": 139, "exp2602": 93, "exp1803": 120}
+    assert sorted(a673["dose"].unique()) == [0, 0.1, 1, 2, 5, 10, 20, 50]
+    at_8_h = datasets.pc9_wounds().query("time == 8 and block == 'BR1'").set_index("group")["width"]
+    np.testing.assert_allclose(at_8_h[["PC9 UT", "PC9 E"]], [139.6, 349.3], atol=0.05)
+    start = datasets.pyscratch_wounds().query("time == 0").set_index("replicate")
+    np.testing.assert_allclose(start["width"].agg(["min", "max"]), [154, 837], atol=0.5)
+    assert start.loc[["A4", "B6", "C4"], ["group", "dose"]].to_numpy().tolist() == [
+        ["PC3 Control", 0],
+        ["PC3 Methacycline", 10],
+        ["PC3 TGF-B", 5],
+    ]
+    np.testing.assert_allclose(
+        datasets.scc12_wounds().query("time == 0")["width"].agg(["min", "max"]), [210, 422], atol=0.5
+    )
 
 
 @pytest.fixture

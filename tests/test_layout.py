@@ -21,7 +21,7 @@ ALLOWED = {
     "batches": {"errors"},
     "compilation": {"batches"},
     "files": {"tidy", "errors", "arrays", "formatting", "parameters"},
-    "datasets": {"errors", "files"},
+    "datasets": {"errors", "files", "tidy"},
     "result": {"arrays", "formatting", "files", "report"},  # its notebook display is the one import that points upward
     "inference": BASE,
     "scratch": SCIENCE,

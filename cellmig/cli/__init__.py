@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import design, read, reading, scratch, spheroid
+from . import design, read, reading, scratch, spheroid, wound
 from .once import OptionsOnce
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 scratch.app.command("read", cls=reading.Positions)(read.read_scratch)
 scratch.app.command("design", cls=reading.Positions)(design.design)
 spheroid.app.command("read", cls=reading.Sizes)(read.read_spheroid)
+wound.app.command("read", cls=reading.Wounds)(read.read_wound)
+app.add_typer(wound.app, name="wound")
 app.add_typer(scratch.app, name="scratch")
 app.add_typer(spheroid.app, name="spheroid")
 

@@ -1,4 +1,4 @@
-"""The two `read` commands, which show what a fit would be given."""
+"""The `read` commands, which show what a fit would be given."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -65,18 +65,49 @@ def read_spheroid(context: Context, files: Files, as_json: Json = False) -> None
         f"Time: {facts['time'][0]:g} to {facts['time'][1]:g}, in {units['time']}",
         f"Radius: {facts['radius'][0]:g} to {facts['radius'][1]:g}, in {units['length']}",
     ]
+    if "core" in sizes and sizes["core"].notna().any():
+        facts["core"] = _span(sizes["core"])
+        lines.append(f"Core: {facts['core'][0]:g} to {facts['core'][1]:g}, in {units['length']}")
     failed = sizes["spheroid"][~(sizes["radius"] > 0)]
     if len(failed):
         sizes.attrs["warnings"].append(f"Spheroids with a zero, negative or missing size: {_names(failed)}.")
     _show(sizes, facts, lines, as_json)
 
 
+def read_wound(context: Context, files: Files, as_json: Json = False) -> None:
+    """Show what is in files of wound widths, areas or closure, and what was assumed in reading them."""
+    from ..tidy import as_read
+
+    wounds = as_read(read(context, files))
+    measure = next(name for name in ("width", "area", "closure") if name in wounds)
+    units, measured = wounds.attrs["units"], wounds.dropna(subset=measure)
+    unit = {"width": units["length"], "area": f"{units['length']}²", "closure": "per cent"}[measure]
+    facts: dict[str, Any] = {
+        "wells": wounds["replicate"].nunique(),
+        "readings": len(measured),
+        "time": _span(measured["time"]),
+        "value": _span(measured[measure]),
+        "measure": measure,
+    }
+    lines = [
+        f"Wells: {_names(wounds['replicate'])}",
+        f"Readings: {len(measured):,}",
+        f"Time: {facts['time'][0]:g} to {facts['time'][1]:g}, in {units['time']}",
+        f"{measure.capitalize()}: {facts['value'][0]:g} to {facts['value'][1]:g}, in {unit}",
+    ]
+    _show(wounds, facts, lines, as_json)
+
+
 def _show(table: "pd.DataFrame", facts: dict[str, Any], lines: list[str], as_json: bool) -> None:
     attrs = table.attrs
     warnings = [*attrs["warnings"], *([attrs["unknown_units"]] if "unknown_units" in attrs else [])]
-    if "group" in table:
-        facts["groups"] = table["group"].unique().tolist()
-        lines.append(f"Groups: {_names(table['group'])}")
+    for label in ("group", "block"):
+        if label in table:
+            facts[f"{label}s"] = table[label].unique().tolist()
+            lines.append(f"{label.capitalize()}s: {_names(table[label])}")
+    if "dose" in table:
+        facts["doses"] = sorted(table["dose"].dropna().unique().tolist())
+        lines.append(f"Doses: {', '.join(f'{dose:g}' for dose in facts['doses'])} {attrs['units'].get('dose', '')}")
     facts |= {"units": attrs["units"], "notes": attrs["notes"], "warnings": warnings}
     show(facts, lines + [f"Note: {note}" for note in attrs["notes"]], as_json)
     warn(warnings)
@@ -87,6 +118,6 @@ def _span(values: "pd.Series[float]") -> list[float]:
 
 
 def _names(labels: "pd.Series[str]") -> str:
-    from ..files.table import listed
+    from ..files.tables.table import listed
 
     return f"{labels.nunique():,} ({listed(labels.unique())})"

@@ -1,4 +1,4 @@
-"""Commands that read files. Declare one with ``cls=Positions`` or ``cls=Sizes``, and call `read` in it."""
+"""Commands that read files. Declare one with ``cls=Positions``, ``Sizes`` or ``Wounds``, and call `read` in it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -31,10 +31,13 @@ def _shared_options(
     groups: Annotated[
         Texts, Option("--group", metavar="NAME=A,B", help="A group and its wells, such as drug=B2,C*.")
     ] = None,
+    plate_map: Annotated[Text, Option(metavar="FILE", help="A table of each well's treatment, dose and block.")] = None,
     sheets: Annotated[Texts, Option("--sheet", metavar="NAME", help="A sheet to read; repeat for more.")] = None,
     file_times: Annotated[Text, Option(metavar="T,T,...", help="The time of each file or sheet, in order.")] = None,
     file_wells: Annotated[Text, Option(metavar="A,B,...", help="The well of each file or sheet, in order.")] = None,
     file_groups: Annotated[Text, Option(metavar="A,B,...", help="The group of each file or sheet, in order.")] = None,
+    file_doses: Annotated[Text, Option(metavar="D,D,...", help="The dose of each file or sheet, in order.")] = None,
+    file_blocks: Annotated[Text, Option(metavar="A,B,...", help="The block of each file or sheet, in order.")] = None,
     name_pattern: Annotated[
         Text, Option(metavar="PATTERN", help="What names of files or images carry, as in {group}_{well}_{time}h.")
     ] = None,
@@ -61,6 +64,16 @@ def _size_options(
     average: Annotated[bool, Option("--average", help="Use each group's mean radius at each time.")] = False,
 ) -> None:
     """The options of `read_sizes` alone."""
+
+
+def _wound_options(
+    measure: Annotated[Text, Option(metavar="NAME", help="The values are: width, area, closure or open.")] = None,
+    length_unit: Annotated[Text, Option(metavar="UNIT", help="Unit of the widths or areas: um, mm or pixel.")] = None,
+    image_height: Annotated[
+        Text, Option(metavar="LENGTH", help="The length of wound in an image, as in 904px. Turns areas into widths.")
+    ] = None,
+) -> None:
+    """The options of `read_wounds` alone."""
 
 
 class _ReadingCommand(TyperCommand):
@@ -100,6 +113,12 @@ class Sizes(_ReadingCommand):
     """A command whose argument `files` holds spheroid sizes."""
 
     reader, own_options = "read_sizes", _size_options
+
+
+class Wounds(_ReadingCommand):
+    """A command whose argument `files` holds wound widths, areas or closure."""
+
+    reader, own_options = "read_wounds", _wound_options
 
 
 def read(context: typer.Context, files: list[Path]) -> "pd.DataFrame":

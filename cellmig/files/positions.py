@@ -8,64 +8,74 @@ import pandas as pd
 
 from ..errors import InputError
 from ..tidy import TRACKED
-from .placing import QUALIFIERS, gather, place
-from .reading import SHARED_HEADINGS, NotThisTable, Paths, Reading
-from .table import Table, key, listed
-from .units import plain
+from .gathering import DESIGN, gather
+from .placing import LABELS, place
+from .pooling import DEPTH, refuse_pooling, suspects
+from .reading import SHARED_HEADINGS, NotThisTable, Paths, Reading, Source
+from .tables.numbers import MISSING
+from .tables.table import Table, key, listed
+from .tables.units import plain
 
-_PLACE = "(position|pos|location|marker|centroid|cent(er|re)|coord(inate)?)"
-_AXIS = f"{{0}} {_PLACE}{{0}}|{{0}}{_PLACE} .*locationcenter{{0}} .*areashapecenter{{0}} {{0}}m centroid{{1}}"
+_PLACE = "(position|pos|location|marker|centroid|cent(er|re)|coord(inate)?|tracked)"
+_AXIS = f"{{0}} {_PLACE}{{0}}|{{0}}{_PLACE} .*locationcenter{{0}} .*areashapecenter{{0}} {{0}}m"
 HEADINGS = {
-    "x": _AXIS.format("x", 1),  # scikit-image gives the row first, as centroid-0
-    "y": _AXIS.format("y", 0),
-    "replicate": "replicate (metadata)?well(id|name)? rep|replicate(id|no|number) sample(id)? dish movie",
-    "site": "(metadata)?site (metadata)?(field|fov) (metadata)?(series|scene)",
-    "track": "track trackid|trackn(o|umber)?|ntrack|particle|tid trackobjectslabel.*",
+    "x": _AXIS.format("x") + " centroid2 centroid1",  # scikit-image gives the plane and the row first
+    "y": _AXIS.format("y") + " centroid1 centroid0",
+    "replicate": "replicate well(id|name)? rep|replicate(id|no|number) sample(id)? dish movie",
+    "track": "track (track|traj|trajectory|tracking)(id|n|no|number)?|ntrack|particle|tid trackobjectslabel.*",
     "count": "counts?|cellcounts?|(n|num|numberof)?cells",
     **SHARED_HEADINGS,
 }
-_COLUMN_CENTRES = {"x": "x position|distance"}
-_ORDER = ("replicate", "time", "x", "y", "count", "track", "group")
-_TIDY = {*_ORDER, ""}
+_COLUMN_CENTRES = {"x": "x position|distance", "height": "height"}
+_ORDER = ["replicate", "time", "x", "y", *TRACKED.values(), "count", "height", "track", *DESIGN]
+_TIDY = {*map(key, _ORDER), ""}
 _NOT_POSITIONS = re.compile(
-    r"(relative )?(wound|scratch|gap)[ _]?(width|area|density|confluence|closure)|confluenc[ey]"
+    r"(relative )?(wound|scratch|gap)[ _]?(width|area|density|confluence|closure)|confluenc[ey]|\bclosure"
 )
 _HOW_TO = "See 'Get positions from images' in the book."
+_TO_WOUND = "Widths, areas and closure of wounds go to `cellmig wound`."
 _FEW_TRACKS = 50  # a monolayer has more cells than this in any field that shows a wound
 
 
 def read_positions(
     paths: Paths, *, length_unit: str | None = None, all_cells: bool = False, **options: Any
 ) -> pd.DataFrame:
-    """Read cell positions as `replicate, time, x, y`, with `track` and `group` if known, in µm and hours.
+    """Read cell positions as `replicate, time, x, y`, in µm and hours, with `track` if known.
 
     Counts per column come back as `replicate, time, x, count`. `all_cells` states that a table of tracks leaves no
     cell out. The other options are `pixel_size`, `time_unit`, `frame_interval`, `columns`, `select`, `groups`,
-    `sheets`, `file_times`, `file_wells`, `file_groups`, `name_pattern`, `decimal` and `date_order`, which the
-    book's page on file formats describes.
+    `plate_map`, `sheets`, `file_times`, `file_wells`, `file_groups`, `file_doses`, `file_blocks`, `name_pattern`,
+    `decimal` and `date_order`, which the book's page on file formats describes.
+
+    Where they are known, the table also has `group`, `dose`, `block` (a plate or a repeat of the experiment) and
+    `well` (for several fields of one). A column that cannot be fitted says so in its name: `x (pixels)`, `tracked_x`.
 
     `attrs["notes"]` says what was assumed, and `attrs["warnings"]` what is in doubt. `attrs["unknown_units"]` and
     `attrs["tracked_subset"]` are present only if the table cannot be fitted as it is, and say why.
     """
     reading = Reading(clock="hours", **options)
-    found = reading.tables(paths, HEADINGS, lambda table: _recognise(reading, table))
+    sources = reading.sources(paths, HEADINGS, lambda table: _recognise(reading, table))
     parts = []
-    for index, (table, roles, name) in enumerate(found):
-        reading.load(table, roles)
+    for source in sources:
+        table, roles = source.table, source.roles
+        reading.load(source, suspects(table) if "y" in roles else [])
         if "visible" in roles:
             table.cells = table.cells[table.labels(roles["visible"]) != "0"]
         if len(table.cells):
-            parts.append(_cells(reading, index, table, roles, name, length_unit))
+            parts.append(_cells(reading, source, length_unit))
         else:
             reading.notes.append(f"{table} has no cells.")
     if len({"count" in part for part in parts}) > 1:
         raise InputError("Some of the files hold positions and others hold counts per column. Read them separately.")
-    cells = gather(reading, [table for table, _, _ in found], parts).rename(columns={"id": "replicate"})
+    cells, table = gather(reading, sources, parts).rename(columns={"id": "replicate"}), sources[0].table
     if "count" in cells and cells.duplicated(["replicate", "time", "x"]).any():
-        raise InputError(f"{found[0][0]} counts one column twice at one time. Name the wells: --column replicate=NAME.")
-    warnings, certain = ([], False) if all_cells else _subset(cells, found[0][0])
-    cells = cells[[name for name in _ORDER if name in cells]]
-    cells = reading.finish(cells.rename(columns=TRACKED) if certain else cells, warnings)
+        raise InputError(f"{table} counts one column twice at one time. Name the wells: --column replicate=NAME.")
+    if "track" in cells:
+        cells["track"] = cells["track"].astype("str")
+    marked = any("trackedx" in map(key, source.table.headings) for source in sources)
+    reading.require_used({"--all-cells": all_cells and "track" not in cells and not marked})
+    warnings, certain = ([], False) if all_cells else _subset(cells, table, marked)
+    cells = reading.finish(cells.rename(columns=TRACKED) if certain else cells, _ORDER, warnings)
     if certain:
         cells.attrs["tracked_subset"] = warnings[0]
     return cells
@@ -100,8 +110,8 @@ def _recognise(reading: Reading, table: Table) -> dict[str, int]:
 def _why_not(table: Table) -> str:
     if quantity := _NOT_POSITIONS.search(plain(" | ".join([*table.title, *table.headings]))):
         return (
-            f"{table} holds {quantity[0]}, which cannot tell moving cells from dividing ones. "
-            f"The fit needs the position of each cell, or counts per column. {_HOW_TO}"
+            f"{table} holds {quantity[0]}. {_TO_WOUND} "
+            f"`cellmig scratch` needs the position of each cell, or counts per column. {_HOW_TO}"
         )
     if not table.headings:
         return f"{table} holds no table. It needs a row for each cell, with its x and y."
@@ -109,37 +119,49 @@ def _why_not(table: Table) -> str:
         return f"{table} has no headings, and is not just x and y. Number its columns, as in --column x=2 --column y=3."
     return (
         f"{table} has no x and y columns, only {listed(filter(None, table.headings))}. Name them with --column x=NAME "
-        f"--column y=NAME, or measure the cells' centres (in ImageJ, tick Centroid in Set Measurements). {_HOW_TO}"
+        f"--column y=NAME, or measure the cells' centres (in ImageJ, tick Centroid in Set Measurements). {_HOW_TO} "
+        f"{_TO_WOUND}"
     )
 
 
-def _cells(
-    reading: Reading, index: int, table: Table, roles: dict[str, int], name: str, unit: str | None
-) -> pd.DataFrame:
+def _cells(reading: Reading, source: Source, unit: str | None) -> pd.DataFrame:
+    table, roles = source.table, source.roles
     keys = {key(heading) for heading in table.headings}
-    tidy = {"time", "x"} <= keys and ("replicate" in keys or keys <= _TIDY)
-    rows = place(reading, index, table, roles, name, tidy=tidy)
+    tidy = "time" in keys and bool({"x", "trackedx"} & keys) and ("replicate" in keys or keys <= _TIDY - {"well"})
+    if "id" in roles and (unnamed := table.unlabelled(roles["id"])).any() and not unnamed.all():
+        raise table.fault(roles["id"], unnamed, "leaves its row unnamed. Fill it in, or delete the row.")
+    rows = place(reading, source, tidy=tidy)
     axes = {axis: reading.finite(table, roles[axis]) for axis in "xy" if axis in roles}
     for axis, values in axes.items():
-        rows[axis] = values * reading.scale(
+        rows[axis] = values * reading.length_scale(
             table, roles[axis], option="--length-unit", given=unit, tidy=tidy or not table.headed
         )
     if "track" in roles:
         tracks = table.labels(roles["track"])
-        rows["track"] = tracks.mask(tracks.isin(["", "None", "nan", "NaN", "NA"]))
+        rows["track"] = tracks.mask(tracks.isin(["ø", "-1", *filter(MISSING.fullmatch, tracks.unique())]))
     if "image number" in roles:
         _separate_images(reading, table, roles, rows)
+    if "y" in roles:
+        refuse_pooling(reading, source, rows)
     if not table.headed:
         reading.notes.append(f"There are no headings, so column {roles['x'] + 1} was read as x.")
     elif not tidy:
-        words = {"x": "x", "y": "y", "id": "wells", "time": "times", "frame": "frames", "group": "groups"}
+        words = {
+            "x": "x",
+            "y": "y",
+            "id": "wells",
+            "time": "times",
+            "frame": "frames",
+            "slice": "slices",
+            "group": "groups",
+        }
         used = [f"{word} from {table.headings[roles[role]]!r}" for role, word in words.items() if role in roles]
         reading.notes.append(f"Took {', '.join(used)}.")
-    if "id" not in roles and "y" in roles and (rows["id"] == name).all():
+    if "id" not in roles and "y" in roles and (rows["id"] == source.name).all():
         reading.notes.append(
             "No column names the wells, so a table is one well. Name one with --column replicate=NAME."
         )
-    if {"z", "positionz", "markerz"} & keys and not any(key(table.headings[i]).endswith("z") for i in roles.values()):
+    if any(DEPTH.fullmatch(key(heading)) for i, heading in enumerate(table.headings) if i not in roles.values()):
         reading.notes.append("Depth (z) was ignored: the model is of one layer of cells.")
     return rows if "y" in roles else _counts(reading, table, roles, rows)
 
@@ -147,7 +169,7 @@ def _cells(
 def _separate_images(reading: Reading, table: Table, roles: dict[str, int], rows: pd.DataFrame) -> None:
     """CellProfiler numbers its images without saying whether they are fields or frames. They must not be pooled."""
     images = table.labels(roles["image number"])
-    wells = [rows[name] for name in ("id", *QUALIFIERS) if name in rows]
+    wells = [rows[name] for name in LABELS if name in rows]
     if images.groupby([*wells, rows["time"].fillna(0)]).nunique().max() == 1:
         return
     if rows["time"].notna().any():
@@ -164,6 +186,8 @@ def _separate_images(reading: Reading, table: Table, roles: dict[str, int], rows
 def _counts(reading: Reading, table: Table, roles: dict[str, int], rows: pd.DataFrame) -> pd.DataFrame:
     """Counts per column, with the wells one under another or side by side."""
     wells = []
+    if "height" in roles:
+        rows["height"] = table.numbers(roles["height"], reading.decimal)
     for role, column in roles.items():
         if role.startswith("count"):
             counts = reading.finite(table, column)
@@ -174,22 +198,23 @@ def _counts(reading: Reading, table: Table, roles: dict[str, int], rows: pd.Data
     return pd.concat(wells)
 
 
-def _subset(cells: pd.DataFrame, table: Table) -> tuple[list[str], bool]:
+def _subset(cells: pd.DataFrame, table: Table, marked: bool) -> tuple[list[str], bool]:
     """A warning if the table seems to hold only the cells that were tracked, and whether that is certain."""
+    remedy = f"Crowding depends on every cell, so export all of them. {_HOW_TO} If none is left out, give --all-cells."
+    if marked:
+        return [f"{table} holds a tracked subset of the cells, as its heading tracked_x says. {remedy}"], True
     if "track" not in cells or cells["track"].isna().any():
         return [], False
     counts = cells.groupby(["replicate", "time"]).size().groupby("replicate")
     most = int(counts.max().max())
     keys = {key(heading) for heading in table.headings}
-    by_hand = {"trackn", "slicen"} <= keys or {"tid", "pid"} <= keys
     dwindles = bool((counts.last() < counts.max() / 2).all())
-    remedy = f"Crowding depends on every cell, so export all of them. {_HOW_TO} If none is left out, give --all-cells."
-    if most < _FEW_TRACKS and (by_hand or dwindles):
-        reason = "were tracked by hand" if by_hand else "dwindle as their tracks end"
-        return [
-            f"{table} holds only a tracked subset of the cells: at most {most} a frame, which {reason}. {remedy}"
-        ], True
-    if keys <= _TIDY or "TrackMate project" in table.title:
+    is_whole = keys <= _TIDY or "TrackMate project" in table.title
+    by_hand = {"trackn", "slicen"} <= keys or {"tid", "pid"} <= keys
+    few = cells.groupby("replicate")["track"].nunique().max() < _FEW_TRACKS
+    if most < _FEW_TRACKS and (by_hand or dwindles or (few and not is_whole)):
+        return [f"{table} holds only a tracked subset of the cells: at most {most} a frame. {remedy}"], True
+    if is_whole:
         return [], False
     return [
         f"Every cell in {table} is in a track (at most {most:,} a frame), so it may be a tracked subset. {remedy}"

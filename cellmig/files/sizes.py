@@ -1,23 +1,74 @@
 """Spheroid sizes over time, from long or wide tables."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError
-from . import units
-from .placing import gather, place
-from .reading import Paths, Reading
-from .size_columns import HEADINGS, MEASURES, measure_in, metric_of, recognise, time_in
-from .table import Table, key, listed
-from .times import column_times
+from . import curves
+from .gathering import DESIGN, gather
+from .reading import SHARED_HEADINGS, Paths, Reading
+from .tables import units
+from .tables.table import Table, key
 
+
+class Measure(NamedTuple):
+    """A way to state a sphere's size."""
+
+    power: int  # of length
+    of_unit_sphere: float
+    words: str
+
+
+MEASURES = {
+    "radius": Measure(1, 1.0, r"radius|radii|^(ln|log\d*)?r$"),
+    "diameter": Measure(1, 2.0, r"diam"),
+    "area": Measure(2, np.pi, r"area"),
+    "volume": Measure(3, 4 * np.pi / 3, r"volume|vol$|^vol|^(ln|log\d*)?v$"),
+}
+_CORE = "(necrotic(core)?|core|necrosis)"
+HEADINGS = {
+    "spheroid": (
+        "spheroid (sphero(id)?|organoid|tumou?r)(id|no|n|number|name|index)? well(id|name)? id sample(id)? "
+        "replicate|rep name"
+    ),
+    "size": "size|value",
+    "core": f"{_CORE}(radius|r)?|radius{_CORE} {_CORE}diameter {_CORE}area|area{_CORE} {_CORE}volume",
+    "pieces": "multiple|pieces?|fragments?",
+    **SHARED_HEADINGS,
+}
+_NOT_A_SIZE = re.compile(
+    r"confluenc[ey]|wound ?(width|area|density)?|intensity|fluorescence|luminescence|absorbance|viability"
+    r"|eccentricity|circularity|\bcount\b|percent|%|normali[sz]ed|\bratio\b|fold change"
+    r"|/well\b|total .*object area|object total area"  # IncuCyte's sums over all objects
+)
 _BASES = {"e": np.e, "10": 10.0, "2": 2.0}
-_TIDY = {"spheroid", "time", "group", "", *MEASURES}
 _LOGARITHM = re.compile(r"(?<![a-z])(?:ln|log[ _]?(10|2|e\b)?)")
+
+
+def _measure_in(heading: str) -> str | None:
+    if _NOT_A_SIZE.search(units.plain(heading)):
+        return None
+    named = [name for name, measure in MEASURES.items() if re.search(measure.words, key(heading))]
+    power = re.search(r"m\^?([23])\b", units.split_heading(heading)[1])
+    return named[0] if named else power and {"2": "area", "3": "volume"}[power[1]]
+
+
+SPHEROID = curves.Subject(
+    noun="spheroid",
+    id_role="spheroid",
+    headings=HEADINGS,
+    measures=tuple(MEASURES),
+    measure_in=_measure_in,
+    foreign=_NOT_A_SIZE,
+    advice=(
+        "Export each spheroid's radius, diameter, area or volume (in IncuCyte, the area of the largest object, not a "
+        "total). Wounds go to `cellmig wound`."
+    ),
+)
 
 
 def read_sizes(
@@ -30,79 +81,46 @@ def read_sizes(
     average: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """Read spheroid sizes as `spheroid, time, radius`, with `group` if known, in µm and days.
+    """Read spheroid sizes as `spheroid, time, radius`, in µm and days; with `core`, the necrotic radius, if given.
 
     `measure` is radius, diameter, area or volume, and `logarithm` the base (e, 10 or 2) of sizes given as logarithms.
     Where spheroids have no names, `number_by_order` takes the k-th row at each time to be spheroid k, and `average`
-    makes one curve of each group's mean radius. The other options and the `attrs` are those of `read_positions`.
+    makes one curve of each group's mean radius. The other options, the optional columns and the `attrs` are those of
+    `read_positions`.
     """
     if measure is not None and measure not in MEASURES:
-        raise InputError(f"--measure must be radius, diameter, area or volume, not {measure!r}.")
+        raise InputError(f"--measure must be {SPHEROID.choices}, not {measure!r}.")
     if logarithm is not None and str(logarithm) not in _BASES:
         raise InputError(f"--logarithm must be e, 10 or 2, not {logarithm!r}.")
     if number_by_order and average:
         raise InputError("Give --number-by-order or --average, but not both.")
     reading = Reading(clock="days", **options)
-    words = {"size": HEADINGS["size"] + "".join(f" .*(?:{pattern}).*" for _, _, pattern in MEASURES.values())}
-    found = reading.tables(paths, HEADINGS | words, lambda table: recognise(reading, table, measure))
+    words = {"size": HEADINGS["size"] + "".join(f" .*(?:{measure.words}).*" for measure in MEASURES.values())}
+    sources = reading.sources(
+        paths, HEADINGS | words, lambda table: curves.recognise(reading, table, SPHEROID, measure)
+    )
     parts = []
-    for index, (table, roles, name) in enumerate(found):
-        reading.load(table, roles)
-        if len(table.cells):
-            tidy = _is_tidy(table)
-            rows, columns = _series(reading, index, table, roles, name, tidy)
-            radii = [_radii(reading, table, column, measure, size_unit, logarithm, tidy) for column in columns]
-            rows["radius"] = np.concatenate(radii)
-            parts.append(rows if "size" in roles else rows.dropna(subset="radius"))  # a wide table's gaps
-    sizes = gather(reading, [table for table, _, _ in found], parts).rename(columns={"id": "spheroid"})
-    labelled = all("id" in roles or "size" not in roles for _, roles, _ in found)
+    for (table, roles, *_), rows, columns, tidy in curves.read_curves(reading, sources, SPHEROID, averaged=average):
+        radii = [_radii(reading, table, column, measure, size_unit, logarithm, tidy) for column in columns]
+        rows["radius"] = np.concatenate(radii)
+        if "size" not in roles:
+            rows = rows.dropna(subset="radius")  # a wide table's gaps
+        elif "core" in roles:
+            rows["core"] = _cores(reading, table, roles, size_unit, tidy)
+        if "size" in roles and "pieces" in roles:
+            rows["piece"] = ~table.labels(roles["pieces"]).str.lower().isin(["", "0", "false", "no"])
+        parts.append(rows)
+    sizes, table = gather(reading, sources, parts), sources[0].table
+    if "piece" in sizes and curves.are_named(sources):
+        sizes = _joined(reading, sizes)
     if number_by_order:
-        sizes = _numbered(reading, sizes, found[0][0])
-    sizes = _measured(reading, sizes, found[0][0])
+        sizes = _numbered(reading, sizes, table)
+    sizes = curves.without_empty_times(reading, sizes, "radius", table)
     if average:
-        sizes = _averaged(reading, sizes)
-    _refuse_pooling(sizes, found[0][0], labelled)
-    return reading.finish(sizes[[name for name in ("spheroid", "time", "radius", "group") if name in sizes]], [])
-
-
-def _series(
-    reading: Reading, index: int, table: Table, roles: dict[str, int], name: str, tidy: bool
-) -> tuple[pd.DataFrame, list[int]]:
-    """The spheroid, time and group of each size, column after column, and the columns of sizes."""
-    if [key(table.headings[roles[role]]) for role in ("date", "time") if role in roles] == ["datetime", "elapsed"]:
-        table.units[roles["time"]] = table.unit(roles["time"]) or "hours"  # IncuCyte leaves this unsaid
-    rows = place(reading, index, table, roles, name, tidy=tidy)
-    columns = [column for role, column in roles.items() if role.startswith(("size", "at "))]
-    if "size" in roles:
-        return rows, columns
-    numeric = [column for column in columns if any(re.match(r"\W*\d", cell) for cell in table.cells[column].to_numpy())]
-    if numeric and (wordy := [table.headings[column] for column in sorted(set(columns) - set(numeric))]):
-        reading.notes.append(f"Columns {listed(wordy)} hold no numbers, and were left out.")
-    columns, down = numeric or columns, len(rows)
-    rows = rows.iloc[np.tile(np.arange(down), len(columns))]
-    if f"at {columns[0]}" in roles:
-        if "id" not in roles:
-            rows["id"] = np.tile(np.arange(1, down + 1).astype(str), len(columns))
-        cells = pd.DataFrame([time_in(table.headings[column]) for column in columns], np.add(columns, 1), dtype=object)
-        across = Table(table.path, ["headings"], cells.__getitem__, table.sheet, row_word="place", cells=cells)
-        return rows.assign(time=column_times(reading, across, {"time": 0}, tidy=False).repeat(down)), columns
-    names = pd.Series([_without_unit(table.headings[column].lstrip(": ")) for column in columns])
-    # Several columns under one heading are the spheroids of one group.
-    if names.duplicated().any():
-        rows["group"] = names.to_numpy().repeat(down)
-        names += "-" + (names.groupby(names).cumcount() + 1).astype("str")
-    return rows.assign(id=names.to_numpy().repeat(down)), columns
-
-
-def _without_unit(heading: str) -> str:
-    unit = units.split_heading(heading)[1]
-    is_size = any(units.micrometres(unit, power) for power in (1, 2, 3))
-    return re.sub(r"\s*[(\[（][^(\[（]*$", "", heading) if is_size else heading
-
-
-def _is_tidy(table: Table) -> bool:
-    keys = {key(heading) for heading in table.headings}
-    return "time" in keys and bool(keys & set(MEASURES)) and ("spheroid" in keys or keys <= _TIDY)
+        sizes = _averaged(reading, sizes, curves.are_named(sources))
+    remedy = "If they come in the same order at each time, give --number-by-order; if not, --average fits their mean."
+    curves.refuse_crowds(sizes, sources, SPHEROID, remedy)
+    return reading.finish(sizes.rename(columns={"id": "spheroid"}), ["spheroid", "time", "radius", "core", *DESIGN])
 
 
 def _radii(
@@ -114,18 +132,8 @@ def _radii(
     logarithm: str | int | None,
     tidy: bool,
 ) -> Array:
-    heading, metric = table.headings[column], metric_of(table)
-    description = heading if measure_in(heading) and not (metric and len(heading) == 1) else metric
-    measure = measure or measure_in(description)
-    if measure is None:
-        raise InputError(
-            f"{table} does not say what {heading!r} measures. Give --measure radius, diameter, area or volume."
-        )
-    power, of_unit_sphere, _ = MEASURES[measure]
     values = table.numbers(column, reading.decimal)
-    stated = units.split_heading(metric)[1]
-    if stated and measure_in(metric) == measure and not units.micrometres(table.unit(column), power):
-        table.units[column] = stated
+    measure, description = SPHEROID.describe(table, column, measure)
     if logarithm is None and (word := _LOGARITHM.search(units.plain(description))):
         if word[0] != "ln" and word[1] is None:
             raise InputError(
@@ -138,15 +146,39 @@ def _radii(
         reading.notes.append(f"Sizes were read as logarithms to base {logarithm}.")
     if np.isinf(values).any():
         raise table.fault(column, np.isinf(values), "gives an infinite size. Correct it, or check --logarithm.")
-    values = values * reading.scale(table, column, option="--size-unit", given=unit, tidy=tidy, power=power)
+    power, of_unit_sphere, _ = MEASURES[measure]
+    values = values * reading.length_scale(table, column, option="--size-unit", given=unit, tidy=tidy, power=power)
     if measure != "radius":
         reading.notes.append(f"Each {measure} was turned into the radius of a sphere.")
     return np.sign(values) * (np.abs(values) / of_unit_sphere) ** (1 / power)
 
 
+def _cores(reading: Reading, table: Table, roles: dict[str, int], unit: str | None, tidy: bool) -> Array:
+    """The necrotic radii. A core that states no unit has that of the size beside it."""
+    column = roles["core"]
+    measure = _measure_in(table.headings[column]) or "radius"
+    if not table.unit(column):
+        table.units[column] = table.unit(roles["size"])
+    if units.micrometres(table.unit(column), MEASURES[measure].power) and not units.in_pixels(unit or ""):
+        unit = None
+    reading.notes.append(f"Column {table.headings[column]!r} was read as the {measure} of the necrotic core.")
+    return _radii(reading, table, column, measure, unit, None, tidy)
+
+
+def _joined(reading: Reading, sizes: pd.DataFrame) -> pd.DataFrame:
+    """A spheroid in several pieces has the sum of their volumes."""
+    pieces = sizes[sizes["piece"].eq(True)]
+    volumes = (pieces["radius"] ** 3).groupby([pieces["id"], pieces["time"]]).transform("sum", min_count=1)
+    later = pieces.index[pieces.duplicated(["id", "time"])]
+    if len(later):
+        reading.notes.append(f"{len(later):,} pieces were joined to their spheroids, by adding volumes.")
+    sizes.loc[pieces.index, "radius"] = np.cbrt(volumes)
+    return sizes.drop(later)
+
+
 def _numbered(reading: Reading, sizes: pd.DataFrame, table: Table) -> pd.DataFrame:
     """Name spheroids by their order within each time, which needs the same number of rows at every time."""
-    sets = sizes["spheroid"]
+    sets = sizes["id"]
     for name, times in sizes["time"].groupby(sets):
         counts = times.value_counts().sort_index()
         if counts.nunique() > 1:
@@ -155,37 +187,24 @@ def _numbered(reading: Reading, sizes: pd.DataFrame, table: Table) -> pd.DataFra
                 f"{counts.idxmax():g} and {counts.min()} at time {counts.idxmin():g}. Separate its sets of spheroids "
                 "with --column group=NAME and --select, or fit their mean with --average."
             )
-    numbers = (sizes.groupby([sets, "time"]).cumcount() + 1).astype("str")
+    numbers = sizes.groupby([sets, "time"]).cumcount() + 1
+    if numbers.max() == 1:
+        raise InputError("--number-by-order does nothing here: no two rows share a name and a time. Leave it out.")
     reading.notes.append("Spheroids were numbered by the order of their rows at each time.")
-    return sizes.assign(spheroid=sets + "-" + numbers if sets.nunique() > 1 else numbers)
+    return sizes.assign(id=sets + "-" + numbers.astype("str") if sets.nunique() > 1 else numbers.astype("str"))
 
 
-def _measured(reading: Reading, sizes: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """Leave out the times at which nothing was measured. Other gaps stay, for the fit to name."""
-    measured = sizes["radius"].notna().groupby(sizes["time"]).transform("any")
-    if not measured.any():
-        raise InputError(f"{table} has no sizes: they are all missing. Choose another column with --column size=NAME.")
-    if not measured.all():
-        times = [f"{time:g}" for time in sizes["time"][~measured].unique()]
-        reading.notes.append(f"Every size is missing at times {listed(times, 5)}, which were left out.")
-    return sizes[measured]
-
-
-def _averaged(reading: Reading, sizes: pd.DataFrame) -> pd.DataFrame:
+def _averaged(reading: Reading, sizes: pd.DataFrame, named: bool) -> pd.DataFrame:
+    design = [name for name in ("block", "group", "dose") if name in sizes]
+    if named:
+        parts = [sizes[name].map("{:g}".format) if name == "dose" else sizes[name] for name in design]
+        sizes = sizes.assign(
+            id=parts[0].str.cat(parts[1:] or [""] * len(sizes), sep="-").str.rstrip("-") if parts else "mean"
+        )
+    if not sizes.duplicated(["id", "time"]).any():
+        raise InputError("--average does nothing here: each group has one size at each time. Leave it out.")
     if failed := int((sizes["radius"] <= 0).sum()):
         reading.notes.append(f"{failed:,} sizes of zero or less were left out of the means.")
     reading.notes.append("Each curve is the mean radius of all its rows at each time, and not one spheroid.")
-    curves = [name for name in ("spheroid", "time", "group") if name in sizes]
-    return sizes[sizes["radius"] > 0].groupby(curves)["radius"].mean().reset_index()
-
-
-def _refuse_pooling(sizes: pd.DataFrame, table: Table, labelled: bool) -> None:
-    """A repeated reading is fine, but many spheroids must never pass as one."""
-    counts = sizes.groupby(["spheroid", "time"]).size()
-    repeats = int((counts - 1).sum())
-    if (counts > 1).mean() > 0.5 if labelled else repeats > max(1, len(counts) / 5):
-        raise InputError(
-            f"{table} has up to {counts.max():,} sizes at one time, and nothing that tells their spheroids apart. "
-            "Name them with --column spheroid=NAME or --column group=NAME, or keep some rows with --select. "
-            "If they come in the same order at each time, give --number-by-order; if not, --average fits their mean."
-        )
+    radii = [name for name in ("radius", "core") if name in sizes]
+    return sizes[sizes["radius"] > 0].groupby(["id", "time", *design], dropna=False)[radii].mean().reset_index()

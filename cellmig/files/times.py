@@ -8,9 +8,10 @@ import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError
-from .reading import Reading
-from .table import NUMBER, Table, key
-from .units import duration, hours
+from .reading import CLOCKS, Reading
+from .tables.numbers import NUMBER
+from .tables.table import Table, key
+from .tables.units import duration, hours
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d\d|\d{4})\b")
 _DATE = re.compile(
@@ -20,8 +21,8 @@ _SPREADSHEET_EPOCH = 25569  # the number that spreadsheets give to 1 January 197
 
 
 def column_times(reading: Reading, table: Table, clocks: dict[str, int], tidy: bool) -> Array:
-    """Each row's time, from the best of the columns in `clocks`: time, frame or date."""
-    order = ("time", "frame", "date") if reading.frame_interval is None else ("frame", "time", "date")
+    """Each row's time, from the best of the columns in `clocks`: time, frame, slice or date."""
+    order = CLOCKS if reading.frame_interval is None else ("frame", "slice", *CLOCKS)
     role = next(role for role in order if role in clocks)
     column = clocks[role]
     heading, first, last = table.headings[column], *table.cells[column].iloc[[0, -1]].str.strip()
@@ -31,9 +32,9 @@ def column_times(reading: Reading, table: Table, clocks: dict[str, int], tidy: b
         first = table.cells[column].iloc[0]
     if key(heading) == "date" or (is_date(first) and not NUMBER.fullmatch(first)):
         reading.dated = True
-        reading.notes.append("Times are counted from the earliest date.")
         if re.fullmatch(r"\d{5}([.,]\d+)?", first):
             return (reading.finite(table, column) - _SPREADSHEET_EPOCH) * 24 / reading.hours
+        reading.use("--date-order")
         return _dates(table, column, reading.date_order) / reading.hours
     if duration(first) is not None or duration(last) is not None:
         return _durations(reading, table, column) / reading.hours
@@ -42,7 +43,7 @@ def column_times(reading: Reading, table: Table, clocks: dict[str, int], tidy: b
         stated = word[0]
     # An image that was never calibrated claims one second for each frame.
     in_seconds = role == "time" and "frame" in clocks and hours(stated) == 1 / 3600 and reading.time_unit is None
-    if role == "frame" or (in_seconds and np.array_equal(values, reading.finite(table, clocks["frame"]))):
+    if role in ("frame", "slice") or (in_seconds and np.array_equal(values, reading.finite(table, clocks["frame"]))):
         stated = "frames"
     return values * reading.time_scale(f"{table}, column {heading!r},", stated, tidy)
 

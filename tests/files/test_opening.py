@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cellmig import InputError, read_positions, read_sizes
-from cellmig.files import opening, reading
+from cellmig.files import reading
+from cellmig.files.tables import opening
 from cellmig.tidy import as_read
 
 seeded = settings(

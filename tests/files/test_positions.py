@@ -185,7 +185,7 @@ def test_names_give_the_well_and_the_time(save, names, options, wells, times):
         ({"a.csv": "replicate,time,x,y\nA,0,1,1\n,,2,2\nB,0,1,1\n,,2,2"}, ["A", "B"]),
         ({"a.csv": "Label,X,Y,Slice\nA:1,1,1,1\nA:2,1,1,2\nB:1,1,1,1\nB:2,1,1,2"}, ["A", "B"]),
         ({"a.csv": "ImageNumber,Location_Center_X,Location_Center_Y\n1,1,1\n2,1,1"}, ["1", "2"]),
-        ({"a.csv": "replicate,time,x,y\nmean,0,1,1\nmean,1,1,1\nNA,0,1,1"}, ["mean", "NA"]),
+        ({"a.csv": "replicate,time,x,y\nSD,0,1,1\nSD,1,1,1\nNA,0,1,1"}, ["SD", "NA"]),
     ],
 )
 def test_wells_are_neither_pooled_nor_split(save, files, wells):
@@ -240,7 +240,7 @@ def test_a_tracked_subset_is_named(save, content, warned, refused):
         (",2\n1,2\n3,4", {}, "line 1, column '1': an empty cell"),
         ("time,x,y\n0,1,2\n0,1,inf", {}, "line 3, column 'y': 'inf'"),
         ("time,x,y\n0,1,2\nlate,1,2\n1,1,2", {}, "line 3, column 'time': 'late'"),
-        ("time,x,y\n0,1,5,2,5", {}, "line 2 has 5 cells.*decimal commas"),
+        ("time,x,y\n0,1,5,2,5", {}, "line 2 has more cells.*decimal commas"),
         ("time\tx\ty\n0\t1,234\t20", {}, "'1,234'.*--decimal"),
         ("time;x;y\n0;1.234;20", {}, "'1.234'.*--decimal"),
         ("time;x;y\n0.5;975;2\n0.5;1.025;2", {}, "'1.025'.*--decimal"),

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from ..errors import InputError
+from ...errors import InputError
 
 MICROMETRES = {
     r"nm|nanomet(er|re)s?": 1e-3,
@@ -52,6 +52,7 @@ def spelt(unit: str) -> str:
 def split_heading(heading: str) -> tuple[str, str]:
     """The name and the unit in a heading such as ``Radius (µm)`` or ``time_h``. The unit may be empty."""
     text = plain(heading[:_LONGEST_HEADING])
+    text = re.sub(r"^(image_)?metadata_(?!t$)", "", text)  # CellProfiler's prefix; its T counts frames
     text = re.sub(r"^(ln|log\d*) ?\((.*)\)$", r"\1 \2", text)
     match = _BRACKETED.fullmatch(text) or _SUFFIXED.fullmatch(text)
     if match and match.re is _SUFFIXED and len(match[2]) == 1 and not re.search(r"time|elapsed|^t$|^age$", match[1]):
@@ -67,6 +68,11 @@ def is_unit(text: str) -> bool:
 def in_pixels(unit: str) -> bool:
     """Whether `unit` is pixels, or their square or cube."""
     return bool(re.fullmatch(rf"(?:{PIXELS}) ?\^?[23]?", plain(unit)))
+
+
+def is_size(unit: str) -> bool:
+    """Whether `unit` is one of length, area or volume, or is pixels."""
+    return in_pixels(unit) or any(micrometres(unit, power) for power in (1, 2, 3))
 
 
 def micrometres(unit: str, power: int = 1) -> float | None:

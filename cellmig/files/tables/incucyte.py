@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import pandas as pd
-
-from .table import Table, decimal_marks
+from .numbers import decimal_marks
+from .table import Table
 
 
 def plate_table(path: Path, text: str) -> Table:
@@ -28,6 +27,6 @@ def plate_table(path: Path, text: str) -> Table:
             ]
             rows += wells
             lines += [line] * len(wells)
-    table = pd.DataFrame(rows, lines, range(3), dtype=object)
-    marks = decimal_marks("\n".join(table[2]))
-    return Table(path, ["Well", "Elapsed", "Value"], table.__getitem__, title=title, marks=marks, length=len(rows))
+    table = Table.of(path, ["Well", "Elapsed", "Value"], rows, "line", lines)
+    table.title, table.marks = title, decimal_marks("\n".join(size for *_, size in rows))
+    return table

@@ -1,38 +1,37 @@
 """The XML files of TrackMate and Cell Counter, as tables."""
 
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-import pandas as pd
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
-from ..errors import InputError
+from ...errors import InputError
 from .table import Table
 
 _MAX_DEPTH = 50
 
 
-def xml_table(path: Path, content: bytes) -> Table:
+def xml_table(path: Path) -> Table:
     """The cells in an XML file, under the headings that the same program gives them in CSV."""
     readers = {"TrackMate": _trackmate, "Tracks": _trackmate_tracks, "CellCounter_Marker_File": _cell_counter}
     try:
-        _, root = next(iterparse(io.BytesIO(content), ["start"], forbid_dtd=True))
+        with path.open("rb") as file:
+            _, root = next(iterparse(file, ["start"], forbid_dtd=True))
         if root.tag not in readers:
             raise InputError(f"{path} is XML, but not TrackMate's or Cell Counter's. Export the table as CSV.")
-        return readers[root.tag](path, _elements(path, content))
+        return readers[root.tag](path, _elements(path))
     except DefusedXmlException as error:
         raise InputError(f"{path} declares a document type or entities, which are refused. Export it again.") from error
     except (ParseError, LookupError) as error:
         raise InputError(f"{path}: its XML is damaged ({error}). Export it again.") from error
 
 
-def _elements(path: Path, content: bytes) -> Iterator[Element]:
+def _elements(path: Path) -> Iterator[Element]:
     """Each element as it closes. It is then dropped, so a large project never sits in memory as a tree."""
     parents: list[Element] = []
-    for event, element in iterparse(io.BytesIO(content), ["start", "end"], forbid_dtd=True):
+    for event, element in iterparse(path, ["start", "end"], forbid_dtd=True):
         if event == "start":
             parents.append(element)
             if len(parents) > _MAX_DEPTH:
@@ -106,7 +105,6 @@ def _cell_counter(path: Path, elements: Iterator[Element]) -> Table:
 
 
 def _table(path: Path, headings: list[str], rows: list[list[str]], units: dict[int, str], program: str) -> Table:
-    cells = pd.DataFrame(rows, range(1, len(rows) + 1), range(len(headings)), dtype=object)
-    return Table(
-        path, headings, cells.__getitem__, title=[program], units=units, marks={"."}, row_word="spot", length=len(rows)
-    )
+    table = Table.of(path, headings, rows, "spot")
+    table.title, table.units, table.marks = [program], units, {"."}
+    return table
