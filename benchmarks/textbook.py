@@ -9,12 +9,21 @@ def seed(value):
     np.random.seed(value)  # noqa: NPY002  (numba's own generator)
 
 
+@njit(inline="always")
+def touching(lattice, i, j):
+    rows = lattice.shape[1]
+    return lattice[i - 1, j] + lattice[i + 1, j] + lattice[i, (j + 1) % rows] + lattice[i, (j - 1) % rows]
+
+
 @njit(cache=True)
-def run(start, times, weights, motility, proliferation, floor):
-    """Occupancy at each time after the first. `floor` is the cells kept in the first column, or 0 between walls."""
+def run(start, times, weights, motilities, proliferations, floor, crowding):
+    """Occupancy at each time after the first. `floor` is the cells kept in the first column, or 0 between walls.
+
+    The two rates have a value for each interval between frames.
+    """
     random, below = np.random.random, np.random.randint
     columns, rows = start.shape
-    lattice = np.zeros((columns + 2, rows), np.int8)
+    lattice = np.zeros((columns + 3, rows), np.int8)
     x, y, cells = np.empty(start.size, np.int64), np.empty(start.size, np.int64), 0
     for column in range(columns):
         for row in range(rows):
@@ -22,9 +31,10 @@ def run(start, times, weights, motility, proliferation, floor):
                 lattice[column + 1, row], x[cells], y[cells] = 1, column + 1, row
                 cells += 1
     frames = np.zeros((len(times) - 1, columns, rows), np.int8)
-    hop_rate = motility * weights.max()
+    factors = np.exp(crowding * np.arange(5))
     for frame in range(len(times) - 1):
-        now = times[frame]
+        now, motility, proliferation = times[frame], motilities[frame], proliferations[frame]
+        hop_rate = motility * weights.max() * factors.max()
         while cells > 0:
             now -= np.log(random()) / (cells * (hop_rate + proliferation))
             if now > times[frame + 1]:
@@ -36,9 +46,10 @@ def run(start, times, weights, motility, proliferation, floor):
             m = (j + (0, 0, 1, -1)[direction]) % rows
             if lattice[k, m] or k == 0 or (k > columns and floor == 0):
                 continue
-            neighbours = lattice[i - 1, j] + lattice[i + 1, j] + lattice[i, (j + 1) % rows] + lattice[i, (j - 1) % rows]
+            neighbours = touching(lattice, i, j)
+            factor = factors[min(neighbours + touching(lattice, k, m) - 1, 4)] if crowding else 1.0
             level = random() * (hop_rate + proliferation)
-            if level < motility * weights[neighbours]:
+            if level < motility * weights[neighbours] * factor:
                 lattice[i, j] = 0
                 if k > columns:
                     cells -= 1
@@ -53,7 +64,7 @@ def run(start, times, weights, motility, proliferation, floor):
             elif level >= hop_rate and k <= columns:
                 lattice[k, m], x[cells], y[cells] = 1, k, m
                 cells += 1
-        frames[frame] = lattice[1:-1]
+        frames[frame] = lattice[1:-2]
     return frames
 
 
@@ -71,17 +82,13 @@ def pcf(frames):
     return values.ravel()
 
 
-def wells(assay, motility, adhesion, proliferation=0.0):
-    """One run of each well of a cellmig Assay, under model B."""
-    weights = (1 - adhesion) ** np.arange(4.0)
-    return [
-        run(
-            well.start,
-            np.array(well.times),
-            weights,
-            float(motility),
-            float(proliferation),
-            assay.reservoir_cells(well),
+def wells(assay, motility, adhesion, proliferation=0.0, crowding=0.0, rise=1.0):
+    """One run of each well of a cellmig Assay, under model B. Both rates `rise` by a factor at the second frame."""
+    weights, runs = (1 - adhesion) ** np.arange(4.0), []
+    for well in assay.wells:
+        pace = np.append(1.0, np.full(len(well.times) - 2, rise))
+        rates = motility * pace, proliferation * pace
+        runs.append(
+            run(well.start, np.array(well.times), weights, *rates, assay.reservoir_cells(well), float(crowding))
         )
-        for well in assay.wells
-    ]
+    return runs
