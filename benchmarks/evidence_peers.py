@@ -91,7 +91,7 @@ def compare(model):
     """Print every run, and return whether both peers agree with us."""
     estimate_evidence(model.log_likelihood, model.prior, seed=0)  # compiles
     value, error, seconds = run_cellmig(model)
-    print(f"{model.law}: cellmig {value:.3f} ± {error:.3f} in {seconds:.2f} s", flush=True)
+    print(f"{model.law.name}: cellmig {value:.3f} ± {error:.3f} in {seconds:.2f} s", flush=True)
     agreed = []
     for name, run, choices in (("nautilus", run_nautilus, NAUTILUS), ("dynesty", run_dynesty, DYNESTY)):
         times = []

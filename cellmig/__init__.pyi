@@ -24,4 +24,5 @@ from .scratch.runs import summarise as summarise
 from .scratch.simulation import simulate as simulate
 from .scratch.simulation import simulate_summaries as simulate_summaries
 from .spheroid.fit import fit_spheroids as fit_spheroids
+from .spheroid.law import Law as Law
 from .spheroid.result import SpheroidFit as SpheroidFit

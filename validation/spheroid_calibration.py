@@ -28,7 +28,7 @@ while len(truths) < CURVES:
         name = str(len(truths))
         truths[name] = law, dict(zip(model.prior.names, parameters[0], strict=True))
         tables.append(pd.DataFrame({"spheroid": name, "time": TIMES, "radius": radii}))
-fit = fit_spheroids(pd.concat(tables), priors=PRIORS, seed=1)
+fit = fit_spheroids(pd.concat(tables), laws=LAWS, priors=PRIORS, from_day=0, cohort=False, seed=1)
 
 covered = pd.DataFrame(
     (law, parameter, found["q05"] <= values[parameter] <= found["q95"])

@@ -12,8 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from cellmig import datasets
-from cellmig.inference import estimate_evidence
-from cellmig.spheroid import LAWS, GrowthModel
+from cellmig.spheroid import GrowthModel
 
 SEEDS = 12
 COMPARED = ("gompertz", "constant", "variable")
@@ -35,13 +34,12 @@ def real_curves():
 
 
 def evidence(model, seed):
-    widened = LAWS[model.law].medians
-    return estimate_evidence(model.log_likelihood, model.prior, widened=widened, ridge=model.ridge, seed=seed)
+    return model.evidence(np.random.default_rng(seed))
 
 
 def reweighting_gap(model, found):
     """The largest gap between reweighted and refitted ln Z, over wider, narrower and shifted priors."""
-    medians = LAWS[model.law].medians
+    medians = model.law.medians
     last = list(medians)[-1]
     gaps = []
     for width, shift in ((2, 0), (0.5, 0), (1, -1)):

@@ -21,10 +21,21 @@ def fit(
         Literal["radius", "volume", "log"], Option(help="The scale on which errors are Gaussian.")
     ] = "radius",
     laws: Annotated[
-        str, Option(metavar="LAW,LAW,...", help="Laws to compare, from gompertz, constant, variable and exact.")
-    ] = "gompertz,constant,variable",
+        str | None,
+        Option(
+            metavar="LAW,LAW,...",
+            help="Laws to compare. Default: gompertz,constant,variable,richards, and greenspan for cores. Also: exact.",
+        ),
+    ] = None,
     from_day: Annotated[
-        float | None, Option(metavar="DAY", help="Leave out earlier readings, while the spheroids are still forming.")
+        float | None,
+        Option(metavar="DAY", help="Leave out earlier readings. Default: those from while the spheroids are forming."),
+    ] = None,
+    treated_from: Annotated[
+        float | None, Option(metavar="DAY", help="The day on which all but the controls were treated.")
+    ] = None,
+    forecast: Annotated[
+        float | None, Option(metavar="DAY", help="Forecast each spheroid's radius on this day.")
     ] = None,
     priors: common.PriorsFile = None,
     control: common.Control = None,
@@ -35,7 +46,7 @@ def fit(
     scheduler: common.Scheduler = None,
     as_json: common.Json = False,
 ) -> None:
-    """Find which growth law each spheroid supports, how strongly, and whether other priors would agree."""
+    """Find how spheroids grow, which growth law they support, and whether a treatment changes them."""
     from ..files.prior_file import read_priors
     from ..spheroid.fit import fit_spheroids
 
@@ -43,11 +54,13 @@ def fit(
     with common.chosen_workers(workers, scheduler) as chosen:
         result = fit_spheroids(
             sizes,
-            laws=laws.lower().replace(",", " ").split(),
+            laws=None if laws is None else laws.lower().replace(",", " ").split(),
             errors=errors,
             scale=scale,
             priors=read_priors(priors) if priors else None,
             from_day=from_day,
+            treated_from=treated_from,
+            forecast=forecast,
             control=control,
             seed=seed,
             workers=chosen,

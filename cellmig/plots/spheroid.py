@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, cycle
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from ..inference.evidence.odds import SCALES as EVIDENCE_SCALES
-from ..spheroid import wording
+from ..parameters import Parameter
 from ..spheroid.laws import LAWS
 from ..spheroid.noise import SCALES
 from ..spheroid.result import SpheroidFit
-from .style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, Captioned, literal, panels, styled
+from . import study
+from .style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, RED, SKY, Captioned, literal, panels, styled
 
-LAW_COLOURS = {"gompertz": ORANGE, "constant": BLUE, "variable": GREEN, "exact": PURPLE}
+LAW_COLOURS = dict(zip(LAWS, cycle([ORANGE, BLUE, GREEN, RED, PURPLE, SKY])))
+_OWN_COLOURS = ("#332288", "#999933", "#882255", "#44AA99")  # for users' laws
 _MOST_PANELS = 24
 _MOST_LABELS = 32
 
@@ -29,14 +33,9 @@ def sizes(table: pd.DataFrame) -> Figure:
     groups = table["group"] if "group" in table else pd.Series("", table.index)
     for index, (group, members) in enumerate(table.groupby(groups, sort=False)):
         for number, (_, own) in enumerate(members.groupby("spheroid", sort=False)):
-            style: dict[str, Any] = {
-                "color": COLOURS[index % len(COLOURS)],
-                "ls": ("-", "--", ":")[index // len(COLOURS) % 3],
-            }
-            label = literal(group) if number == 0 else None
-            axes.plot(
-                own["time"], own["radius"], marker="." * (len(table) < 300), lw=0.8, alpha=0.8, label=label, **style
-            )
+            colour, label = _group_colour(index, groups.nunique()), literal(group) if number == 0 else None
+            marker = "." if len(table) < 300 or len(own) == 1 else ""
+            axes.plot(own["time"], own["radius"], marker=marker, lw=0.8, alpha=0.8, label=label, color=colour)
     axes.set(xlabel="time (days)", ylabel="radius (µm)")
     if "group" in table and groups.nunique() <= 12:
         figure.legend(loc="outside right upper")
@@ -57,10 +56,10 @@ def residuals(fit: SpheroidFit, spheroids: Sequence[str] | None = None) -> Figur
     """`predictions` less each law's median radius, which shows misfits too small to see beside the whole curve."""
 
     def draw(axes: Any, name: str, law: str) -> None:
-        model = fit.model(name, law)
-        band = fit.predict(name, law, model.times)
-        _draw_interval(axes, band.sub(band["median"], axis=0), law)
-        _draw_readings(axes, model.times, model.radii - band["median"])
+        curve = fit.curve(name)
+        band = fit.predict(name, law, curve.index)
+        _draw_interval(axes, band.sub(band["median"], axis=0), fit, law)
+        _draw_readings(axes, curve.index, curve - band["median"])
 
     return _by_spheroid_and_law(fit, spheroids, draw, "radius − median (µm)")
 
@@ -74,7 +73,7 @@ def best_fits(fit: SpheroidFit, spheroids: Sequence[str] | None = None) -> Figur
     figure, grid = panels(rows, columns, height=1.2 + 1.4 * rows, sharey=True)
     for axes, name in zip(grid.flat, names, strict=False):
         _draw_band(axes, name, str(best[name]), fit=fit, until=None, scale="radius")
-        axes.set_title(f"{literal(name[-22:])}\n{LAWS[str(best[name])].label}", fontsize="small")
+        axes.set_title(f"{literal(name[-22:])}\n{fit.laws[str(best[name])].label}", fontsize="small")
     for axes in grid.flat[len(names) :]:
         axes.set_visible(False)
     figure.supxlabel("time (days)", fontsize="medium")
@@ -85,23 +84,26 @@ def best_fits(fit: SpheroidFit, spheroids: Sequence[str] | None = None) -> Figur
 @styled
 def marginals(fit: SpheroidFit, spheroid: str, law: str, *, truth: Mapping[str, float] | None = None) -> Figure:
     """Each parameter's posterior, with its prior as a line if that is the default, and the truth, if known, dashed."""
-    draws, prior = fit.draws(spheroid, law), fit.model(spheroid, law).prior
-    rows = 2 if draws.shape[1] > 5 else 1
+    draws = fit.draws(spheroid, law)
+    described = {each.name: each for each in fit.model(spheroid, law).parameters} if fit.has_function(law) else {}
+    rows = -(-draws.shape[1] // 5)
     figure, grid = panels(rows, -(-draws.shape[1] // rows), height=0.2 + 1.8 * rows)
-    for axes, name in zip(grid.flat, prior.names, strict=False):
-        logs = np.log(draws[name])
-        heights, edges = np.histogram(logs, bins=25, density=True)
-        axes.stairs(heights, np.exp(edges), fill=True, color=LAW_COLOURS[law])
-        if name not in fit.settings["priors"]:
-            span = np.exp(logs.mean() + np.linspace(-4, 4, 100) * logs.std())
-            axes.plot(span, span * prior.distributions[name].pdf(span), color=GREY)
+    for axes, (name, values) in zip(grid.flat, draws.items(), strict=False):
+        parameter = described.get(str(name)) or Parameter(str(name), "", logarithmic=values.min() > 0)
+        forward, back = (np.log, np.exp) if parameter.logarithmic else (np.positive, np.positive)
+        shown = forward(values)
+        heights, edges = np.histogram(shown, bins=25, density=True)
+        axes.stairs(heights, back(edges), fill=True, color=_colour(fit, law))
+        if parameter.prior and name not in fit.details["priors"]:
+            span = back(shown.mean() + np.linspace(-4, 4, 100) * shown.std())
+            axes.plot(span, parameter.prior.pdf(span) * (span if parameter.logarithmic else 1), color=GREY)
         if truth and name in truth:
-            axes.axvline(truth[name], color="black", ls="--", lw=1)
-        unit = wording.unit(name, fit.settings["scale"])
-        axes.set(xlabel=f"{name} ({unit})" if unit else name, yticks=[])
-        axes.set_title(fill(wording.MEANINGS[name], 18), fontsize="small")
+            axes.axvline(truth[parameter.name], color="black", ls="--", lw=1)
+        axes.set(xlabel=f"{name} ({parameter.unit})" if parameter.unit else name, yticks=[])
+        axes.set_title(fill(parameter.label, 18), fontsize="small")
         axes.spines["left"].set_visible(False)
-        _log_x(axes)
+        if parameter.logarithmic:
+            _log_x(axes)
     for axes in grid.flat[draws.shape[1] :]:
         axes.set_visible(False)
     return figure
@@ -113,8 +115,8 @@ def bayes_factors(
 ) -> Figure:
     """Box plots of 2 ln B against Kass and Raftery's scale: a panel per pair of laws, and a box per group or fit."""
     named = {"": fits} if isinstance(fits, SpheroidFit) else fits
-    laws = next(iter(named.values())).settings["laws"]
-    pairs = pairs or [(second, first) for first, second in combinations(laws, 2)]
+    laws = next(iter(named.values())).details["laws"]
+    pairs = pairs or [(second, first) for first, second in combinations(laws, 2)][: max(3, len(laws) - 1)]
     figure, [row] = panels(1, len(pairs), height=3.8, sharey=True)
     for axes, (law, against) in zip(row, pairs, strict=True):
         boxes: dict[str, Any] = {}
@@ -126,8 +128,8 @@ def bayes_factors(
             list(boxes.values()), tick_labels=list(boxes), showfliers=False, widths=0.6, medianprops={"color": "black"}
         )
         for place, values in enumerate(boxes.values(), 1):
-            axes.plot(place + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1], values, ".", color=LAW_COLOURS[law], ms=4)
-        axes.set_title(f"{LAWS[law].label}\nover {LAWS[against].label}")
+            axes.plot(place + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1], values, ".", color=_colour(fit, law), ms=4)
+        axes.set_title(f"{fit.laws[law].label}\nover {fit.laws[against].label}")
         axes.tick_params(axis="x", labelrotation=45 * (len("".join(boxes)) * len(pairs) > 42))
     _draw_evidence_scale(row)
     return figure
@@ -140,7 +142,7 @@ def model_odds(fit: SpheroidFit) -> Figure:
     figure, [[axes]] = panels(height=2.6)
     places, below = np.arange(1, len(table) + 1), np.zeros(len(table))
     for law, shares in table.fillna(0).items():
-        axes.bar(places, shares, bottom=below, color=LAW_COLOURS[str(law)], label=LAWS[str(law)].label)
+        axes.bar(places, shares, bottom=below, color=_colour(fit, str(law)), label=fit.laws[str(law)].label)
         below = below + shares.to_numpy()
     axes.set(ylabel="posterior probability", ylim=(0, 1), xlim=(0, len(table) + 1))
     _label_spheroids(axes, list(table.index))
@@ -157,20 +159,20 @@ def quantities(fit: SpheroidFit) -> Figure:
         "final_radius": "final radius\n(µm)",
         "live_fraction": "live fraction\nat the end",
     }
-    names = [name for name in titles if name in found[0]["quantities"]]
+    names = [name for name in titles if any(name in each["quantities"] for each in found)]
     groups = list(dict.fromkeys(each.get("group") for each in found))
     figure, grid = panels(len(names), 1, height=0.8 + 1.3 * len(names), sharex=True)
     for [axes], name in zip(grid, names, strict=True):
-        low, middle, high = np.array([list(each["quantities"][name].values()) for each in found], float).T
-        top = 1 if name == "live_fraction" else 2.5 * np.quantile(np.nan_to_num(middle, nan=1), 0.9)
+        low, middle, high = pd.DataFrame([each["quantities"].get(name, {}) for each in found]).to_numpy(float).T
+        top = 1 if name == "live_fraction" else 2.5 * np.quantile(np.append(middle[np.isfinite(middle)], 1), 0.9)
         for index, group in enumerate(groups):
             own = np.flatnonzero([each.get("group") == group for each in found])
-            colour = COLOURS[index % len(COLOURS)]
+            colour = _group_colour(index, len(groups))
             axes.vlines(own + 1, low[own], np.fmin(high[own], top), color=colour, lw=1)
             axes.plot(own + 1, middle[own], "o", ms=3, color=colour, label=literal(group))
-        axes.set(ylabel=titles[name], ylim=(0, min(top, 1.05 * np.fmin(high, top).max())))
+        axes.set(ylabel=titles[name], ylim=(0, min(top, 1.05 * np.nanmax(np.minimum(high, top)))))
     _label_spheroids(grid[-1, 0], list(fit.spheroids))
-    if groups != [None] and len(groups) <= len(COLOURS):
+    if groups != [None] and len(groups) <= 12:
         figure.legend(handles=list(grid[0, 0].lines), loc="outside upper center", ncols=4)
     return figure
 
@@ -179,22 +181,107 @@ def quantities(fit: SpheroidFit) -> Figure:
 def live_fraction(fit: SpheroidFit, spheroid: str) -> Figure:
     """The live fraction over time that each law implies for one spheroid, with 90% bands."""
     figure, [[axes]] = panels(height=2.8)
-    for law in [law for law in fit.settings["laws"] if law != "gompertz"]:
-        times = fit.model(spheroid, law).times
-        _draw_interval(axes, fit.live_fraction(spheroid, law, np.linspace(times[0], times[-1], 60)), law)
+    for law in [law for law in fit.details["laws"] if fit.laws[law].live_fraction]:
+        times = fit.curve(spheroid).index
+        _draw_interval(axes, fit.live_fraction(spheroid, law, np.linspace(times[0], times[-1], 60)), fit, law)
     axes.set(xlabel="time (days)", ylabel="live fraction", ylim=(0, 1))
     axes.legend()
     return figure
 
 
+@styled
+def cohort(fit: SpheroidFit) -> Figure:
+    """The groups' mean curves beside the likeliest law's, and what each law leaves unexplained."""
+    means = fit.tree["cohort_means"].to_dataset()
+    best = _cohort_laws(fit)[0]
+    figure, [[left, right]] = panels(1, 2)
+    for group, marker in zip(means["group"].to_numpy(), "o^sD", strict=False):
+        own = means.sel(group=group)
+        left.plot(own["time"], own["radius"], marker, color="black", mfc="none", ms=3, mew=0.5, label=literal(group))
+        left.plot(own["time"], own["fitted"].sel(law=best), color=_colour(fit, best))
+    for law in _cohort_laws(fit):
+        misses = (means["radius"] - means["fitted"].sel(law=law)).mean("group")
+        right.plot(means["time"], misses, color=_colour(fit, law), lw=1, label=fit.laws[law].label)
+    right.axhline(0, color=GREY, lw=0.6)
+    left.set(xlabel="time (days)", ylabel="mean radius (µm)", title=f"The means, and {fit.laws[best].label}")
+    right.set(xlabel="time (days)", ylabel="measured − law (µm)", title="What the groups' means share")
+    if means.sizes["group"] > 1:
+        left.legend()
+    right.legend()
+    return figure
+
+
+@styled
+def cores(fit: SpheroidFit) -> Figure:
+    """Median cores against the radius, with each law's, and each law's mean miss over time."""
+    found = fit.tree["cohort_cores"].to_dataset().sortby("radius")
+    figure, [[left, right]] = panels(1, 2)
+    left.plot(found["radius"], found["core"], "o", color="black", mfc="none", ms=4)
+    for law in _cohort_laws(fit):
+        fitted = found["fitted"].sel(law=law)
+        left.plot(found["radius"], fitted, color=_colour(fit, law), label=fit.laws[law].label)
+        misses = pd.Series(found["core"] - fitted).groupby(found["time"].to_numpy()).mean()
+        right.plot(misses, ".-", color=_colour(fit, law))
+    right.axhline(0, color=GREY, lw=0.6)
+    left.set(xlabel="radius (µm)", ylabel="radius of the core (µm)")
+    right.set(xlabel="time (days)", ylabel="measured − law (µm)")
+    left.legend()
+    return figure
+
+
+@styled
+def forecasts(fit: SpheroidFit) -> Figure:
+    """The readings, and each spheroid's forecast with its 90% interval, spread a little about the day."""
+    table, day = fit.forecasts().sort_values("median"), fit.details["forecast_day"] or 0
+    figure = sizes(_readings(fit))
+    groups = list(dict.fromkeys(_readings(fit).get("group", [None])))
+    colours = [_group_colour(groups.index(fit.spheroids[name].get("group")), len(groups)) for name in table.index]
+    places = day + np.linspace(-0.03, 0.03, len(table) + 2)[1:-1] * (day - fit.readings["time"].min())
+    figure.axes[0].vlines(places, table["q05"], table["q95"], color=colours, lw=0.8)
+    figure.axes[0].scatter(places, table["median"], s=8, color=colours)
+    return figure
+
+
 def report_figures(fit: SpheroidFit) -> list[Captioned]:
-    """The data as read, the posterior, and the fit beside the data."""
-    names, table = list(fit.spheroids), fit.readings
-    if "groups" in fit.settings:
-        table = table.assign(group=table["spheroid"].map({name: each["group"] for name, each in fit.spheroids.items()}))
-    figures = [
-        Captioned("sizes", "The data as read", "The radii that were fitted, one line per spheroid.", sizes(table))
-    ]
+    """Any effect of a treatment, the data as read, the cohort, the posterior, and the fit beside the data."""
+    names = list(fit.spheroids)
+    figures = study.figures(fit.details["study"])
+    if any("forecast" in each for each in fit.spheroids.values()):
+        caption = "The radii that were fitted, one line per spheroid, and each one's forecast with its 90% interval."
+        figures.append(Captioned("sizes", "The data and the forecasts", caption, forecasts(fit)))
+    else:
+        caption = "The radii that were used, one line per spheroid."
+        figures.append(Captioned("sizes", "The data as read", caption, sizes(_readings(fit))))
+    if fit.cohort:
+        caption = "Waves on the right that every law leaves are the plate's own. They are no evidence for any law."
+        figures.append(Captioned("cohort", "The cohort's mean growth", caption, cohort(fit)))
+        if fit.cohort["cores"]:
+            caption = "A point for each group and day. A trend on the right is something that the law misses."
+            figures.append(Captioned("cores", "The dead cores", caption, cores(fit)))
+    return figures + _spheroid_figures(fit, names) if names else figures
+
+
+def _readings(fit: SpheroidFit) -> pd.DataFrame:
+    groups = {each["id"]: each["group"] for each in fit.details["spheroids"] if "group" in each}
+    if not groups:
+        return fit.readings
+    order = {group: index for index, group in enumerate(fit.details["study"]["groups"])}
+    table = fit.readings.assign(group=fit.readings["spheroid"].map(groups))
+    return table.sort_values("group", key=lambda column: column.map(order), kind="stable")
+
+
+def _cohort_laws(fit: SpheroidFit) -> list[str]:
+    evidences = fit.cohort["log_evidence"] if fit.cohort else {}
+    return sorted(evidences, key=lambda law: -evidences[law]["value"])
+
+
+def _group_colour(index: int, count: int) -> str:
+    """Many groups are usually doses, and get a ramp in their order."""
+    return COLOURS[index] if count <= 5 else to_hex(colormaps["viridis"](0.9 * index / (count - 1)))
+
+
+def _spheroid_figures(fit: SpheroidFit, names: list[str]) -> list[Captioned]:
+    figures = []
     if any(each["verdict"] for each in fit.spheroids.values()):
         caption = (
             "The more of a bar a law fills, the better it is supported. "
@@ -207,7 +294,7 @@ def report_figures(fit: SpheroidFit) -> list[Captioned]:
                 "named, and below zero the second. The words on the right give the odds, B, in each shaded band."
             )
             figures.append(Captioned("bayes-factors", "The strength of the evidence", caption, bayes_factors(fit)))
-    if len(names) > 1:
+    if len(names) > 1 and any(each["quantities"] for each in fit.spheroids.values()):
         caption = (
             "Medians and 90% intervals, averaged over the laws; intervals that reach the top run on beyond it. "
             "The live fraction is what the laws imply, not a measurement."
@@ -215,9 +302,8 @@ def report_figures(fit: SpheroidFit) -> list[Captioned]:
         figures.append(Captioned("quantities", "What each spheroid's curve implies", caption, quantities(fit)))
     best = str(fit.log_evidence().iloc[0].idxmax())
     caption = (
-        f"Spheroid {names[0]} under {LAWS[best].label}. The histograms are the plausible values after the fit (the "
-        "posterior), and the grey lines those before it (the prior). Where the two are alike, the data said little. "
-        "The axes are logarithmic."
+        f"Spheroid {names[0]} under {fit.laws[best].label}. The histograms are the plausible values after the fit (the "
+        "posterior), and the grey lines those before it (the prior). Where the two are alike, the data said little."
     )
     figures.append(
         Captioned("posterior", "What the data say about the parameters", caption, marginals(fit, names[0], best))
@@ -235,27 +321,31 @@ def report_figures(fit: SpheroidFit) -> list[Captioned]:
 def _by_spheroid_and_law(
     fit: SpheroidFit, spheroids: Sequence[str] | None, draw: Callable[[Any, str, str], None], ylabel: str
 ) -> Figure:
-    names, laws = list(spheroids or list(fit.spheroids)[:3]), fit.settings["laws"]
+    names, laws = list(spheroids or list(fit.spheroids)[:3]), fit.details["laws"]
     figure, grid = panels(len(names), len(laws), height=0.7 + 1.6 * len(names), sharex=True, sharey="row")
     for row, name in zip(grid, names, strict=True):
         for axes, law in zip(row, laws, strict=True):
             draw(axes, name, law)
-            axes.set_title(f"{literal(name)}: {LAWS[law].label}")
+            axes.set_title(f"{literal(name)}: {fit.laws[law].label}")
     figure.supxlabel("time (days)", fontsize="medium")
     figure.supylabel(ylabel, fontsize="medium")
     return figure
 
 
-def _draw_interval(axes: Any, band: pd.DataFrame, law: str) -> None:
-    axes.fill_between(band.index, band["q05"], band["q95"], color=LAW_COLOURS[law], alpha=0.3, lw=0)
-    axes.plot(band.index, band["median"], color=LAW_COLOURS[law], lw=1, label=LAWS[law].label)
+def _draw_interval(axes: Any, band: pd.DataFrame, fit: SpheroidFit, law: str) -> None:
+    axes.fill_between(band.index, band["q05"], band["q95"], color=_colour(fit, law), alpha=0.3, lw=0)
+    axes.plot(band.index, band["median"], color=_colour(fit, law), lw=1, label=fit.laws[law].label)
 
 
 def _draw_band(axes: Any, name: str, law: str, *, fit: SpheroidFit, until: float | None, scale: str) -> None:
-    model, shown = fit.model(name, law), SCALES[scale].of_radius
-    band = fit.predict(name, law, np.linspace(model.times[0], until or model.times[-1], 50))
-    _draw_interval(axes, band.clip(lower=0).apply(shown), law)
-    _draw_readings(axes, model.times, shown(model.radii))
+    curve, shown = fit.curve(name), SCALES[scale].of_radius
+    band = fit.predict(name, law, np.linspace(curve.index[0], until or curve.index[-1], 50))
+    _draw_interval(axes, band.clip(lower=0).apply(shown), fit, law)
+    _draw_readings(axes, curve.index, shown(curve.to_numpy()))
+
+
+def _colour(fit: SpheroidFit, law: str) -> str:
+    return (LAW_COLOURS | dict(zip(fit.details["own_laws"], cycle(_OWN_COLOURS))))[law]
 
 
 def _draw_readings(axes: Any, times: Any, values: Any) -> None:

@@ -1,5 +1,6 @@
 from .fit import fit_spheroids as fit_spheroids
 from .laws import LAWS as LAWS
+from .laws import PAPER_LAWS as PAPER_LAWS
 from .laws import final_radius as final_radius
 from .laws import growth_curves as growth_curves
 from .laws import growth_rate as growth_rate
@@ -7,6 +8,7 @@ from .laws import law_live_fraction as law_live_fraction
 from .live import approximate_live_fraction as approximate_live_fraction
 from .live import depth_profile as depth_profile
 from .live import final_live_fraction as final_live_fraction
+from .live import greenspan_layers as greenspan_layers
 from .live import live_fraction as live_fraction
 from .live import live_fraction_series as live_fraction_series
 from .live import live_volume as live_volume

@@ -1,233 +1,254 @@
-"""Fit every growth law to every spheroid of a table, and weigh the laws."""
+"""Fit every growth law to every spheroid of a table and to their cohort, forecast, and compare the groups."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..arrays import Array, interval
+from ..arrays import LEVELS, Array, interval
 from ..batches import Workers, choose_seed, run_batches, serial_linear_algebra
 from ..errors import InputError
-from ..inference.evidence.importance import Evidence, estimate_evidence
-from ..inference.evidence.odds import evidence_category, model_probabilities
-from ..inference.groups import check_control, compare_groups
+from ..inference import study
 from ..inference.priors import Prior
-from . import checks, wording
-from .curves import Curve, shrinkage, split_curves
-from .laws import LAWS, check_law, final_radius, growth_rate, law_live_fraction
-from .model import GrowthModel, check_settings
+from ..inference.study.places import arrange
+from ..parameters import Priors
+from . import forecast as extrapolation
+from . import preparation, wording
+from .checks import DRAWS
+from .cohort import CohortFit, fit_cohort, median_cores
+from .cohort_model import CORE_ERROR, GROUP_ERRORS, PLATE_ERRORS
+from .comparison import Window, compare
+from .curves import FEWEST_READINGS, Curve, gathered, split_curves, tidy_readings
+from .findings import SpheroidDetails, Unfitted
+from .law import Law
+from .laws import DEFAULT_LAWS, GREENSPAN, LAWS, find_law
+from .model import added_parameters, check_errors, check_priors
 from .result import SpheroidFit
-
-DRAWS = 1000
-
-
-@dataclass
-class _Fitted:
-    """One spheroid's findings (for JSON), its posterior draws, and the draws on which groups are compared."""
-
-    findings: dict[str, Any]
-    draws: dict[str, Array] = field(default_factory=dict)
-    compared: dict[str, Array] = field(default_factory=dict)
+from .shapes import shrinkage
+from .single import Settings, Single, first_growth_rate, fit_single, named
+from .treatment import TREATMENT
 
 
 def fit_spheroids(
     sizes: pd.DataFrame,
     *,
-    laws: Sequence[str] = ("gompertz", "constant", "variable"),
+    laws: Sequence[str | Law] | None = None,
     errors: str = "correlated",
     scale: str = "radius",
-    priors: Mapping[str, Any] | None = None,
+    priors: Priors | None = None,
     from_day: float | None = None,
+    treated_from: float | None = None,
+    forecast: float | None = None,
     control: str | None = None,
+    cohort: bool = True,
     seed: int | None = None,
     workers: Workers = None,
 ) -> SpheroidFit:
-    """Find which growth law each spheroid supports, how strongly, and with what parameters.
+    """Find how spheroids grow, which law they support, and whether a treatment changes them.
 
-    A spheroid that cannot be fitted is reported and the others go on. Only if none can is `InputError` raised.
+    A spheroid that cannot be fitted is reported and the others go on. Only if none is of use is `InputError` raised.
 
     Args:
-        sizes: A table from `read_sizes`: `spheroid, time, radius` in days and µm, and optionally `group`.
-        laws: Any of ``"gompertz"``, ``"constant"``, ``"variable"`` and ``"exact"``.
-        errors: ``"correlated"`` or ``"independent"``.
+        sizes: A table from `read_sizes`: `spheroid, time, radius` in days and µm, and optionally `group`, `block`,
+            `dose` and `core`. Readings with no `spheroid`, and spheroids measured once each, are fitted by their means.
+        laws: Names from `cellmig.spheroid.LAWS`, or your own `Law`. Default: gompertz, constant, variable and richards,
+            and for a cohort with cores also greenspan.
+        errors: ``"correlated"`` or ``"independent"``, for the readings of one spheroid.
         scale: ``"radius"``, ``"volume"`` or ``"log"``, whichever has Gaussian errors of a constant size.
         priors: Frozen `scipy.stats` distributions by name, in place of the defaults.
-        from_day: Leave out earlier readings, while the spheroids are still forming.
-        control: The group that others are compared with.
+        from_day: Leave out earlier readings. Default: those from while the spheroids are still forming.
+        treated_from: The day on which all but the controls were treated.
+        forecast: A day on which to forecast each spheroid's radius.
+        control: The group that others are compared with. A dose of 0 is a control without being named.
+        cohort: Whether to weigh the laws on the groups' mean curves too. That takes a few seconds.
         seed: The same seed gives the same result, with any workers. Default: a fresh one, which is recorded.
         workers: A number of threads (default: one per core), an executor or a Dask client.
     """
-    seed, priors, laws = (
-        choose_seed(seed),
-        dict(priors or {}),
-        list(dict.fromkeys([laws] if isinstance(laws, str) else laws)),
-    )
-    for law in laws or [""]:
-        check_law(law)
-    check_settings(errors, scale, priors)
-    if from_day is not None and not np.isfinite(from_day):
-        raise InputError(f"The day to start from must be a number, not {from_day}.")
-    curves = split_curves(sizes, from_day)
-    if control is not None:
-        control = str(control)
-        check_control(control, sizes.get("group"))
-    last_days = [curve.times[-1] for curve in curves if curve.error is None]
-    end_day = float(np.quantile(last_days or [0], 0.5, method="lower"))
-    work = partial(_fit_one, laws=laws, end_day=end_day, errors=errors, scale=scale, priors=priors)
+    seed = choose_seed(seed)
+    settings = _settings(laws, errors, scale, dict(priors or {}), forecast)
+    for name, day in (("from_day", from_day), ("treated_from", treated_from), ("forecast", forecast)):
+        if day is not None and not (isinstance(day, int | float | np.number) and np.isfinite(day)):
+            raise InputError(f"{name} must be a number of days, not {day!r}.")
+    table = tidy_readings(sizes, from_day)
+    curves = split_curves(table)
+    control = study.check_control(control, {each.name: each.place for each in curves})
+    controls = arrange([each.place for each in curves], control).controls
+    curves, notes, parts_after = preparation.prepare(curves, controls, treated_from, keep_forming=from_day is not None)
+    usable = [each for each in curves if each.fault is None]
+    if usable and forecast is not None and forecast < (first := min(each.start for each in usable)):
+        raise InputError(f"The forecast is for day {forecast:g}, before the first reading, on day {first:g}.")
+    errors_by_name = _unfittable(curves)
+    fittable = [each for each in curves if each.name not in errors_by_name]
+    rng = np.random.default_rng([seed, 1])
     with serial_linear_algebra():
-        results = list(run_batches(work, curves, seed=seed, workers=workers, description="Fitting spheroids"))
-    findings = [result.findings for result in results]
-    fitted = [(curve, result) for curve, result in zip(curves, results, strict=True) if result.draws]
-    if not fitted:
-        raise InputError("\n".join(["No spheroid could be fitted.", *wording.failures(findings)]))
-    comparison = _compare(fitted, control, end_day)
-    return SpheroidFit.build(
-        _datasets(fitted),
-        {
-            "seed": seed,
-            "warnings": wording.cohort_warnings(findings) + comparison.pop("warnings"),
-            "notes": list(sizes.attrs.get("notes", [])),
-            "spheroids": findings,
-            "laws": laws,
-            "errors": errors,
-            "scale": scale,
-            "priors": Prior(priors).described(),
-            "from_day": from_day,
-            "end_day": end_day,
-            "control": control,
-            **comparison,
+        work = partial(fit_single, settings=settings)
+        outcomes = run_batches(work, fittable, seed=seed, workers=workers, description="Fitting spheroids")
+        results = dict(zip([each.name for each in fittable], outcomes, strict=True))
+        singles = {name: each for name, each in results.items() if isinstance(each, Single)}
+        found = [
+            singles[each.name].findings
+            if each.name in singles
+            else results.get(each.name) or Unfitted(**named(each), error=errors_by_name[each.name])
+            for each in curves
+        ]
+        if not singles and (len(gathered(usable)) < 2 and sum(len(each.times) > 1 for each in usable) < 2):
+            raise InputError("\n".join(["No spheroid could be fitted.", *wording.failures(found)]))
+        window = Window.of(usable)
+        turn = parts_after if treated_from is None else treated_from
+        rates = None if turn is not None else _first_rates(usable, singles, window, settings, rng, workers)
+        finals = {name: own.base * np.exp(own.gain) for name, own in _outlooks(singles, "final_radius").items()}
+        compared = compare(usable, window, turn, rates, finals, control)
+        cores = median_cores(table)
+        whole = None
+        if cohort and singles and (len(usable) > 1 or usable[0].samples is not None or len(cores)):
+            rivals = [GREENSPAN] if laws is None and len(cores) else []
+            untreated, cores = preparation.untreated(usable, cores, controls, treated_from)
+            whole = fit_cohort(untreated, cores, [*settings.laws, *rivals], settings.priors, rng, workers)
+    _extrapolate(usable, singles, whole, "final_radius", np.inf, rng)
+    if forecast is not None:
+        _extrapolate(usable, singles, whole, "forecast", forecast, rng)
+    own_laws = {law.name: law for law in settings.laws if law.name in settings.own_laws}
+    details = SpheroidDetails(
+        seed=seed,
+        warnings=[],
+        notes=[*sizes.attrs.get("notes", []), *notes],
+        spheroids=found,
+        cohort=whole and whole.findings(rng),
+        study=compared,
+        laws=[law.name for law in settings.laws],
+        own_laws={
+            name: Prior({each.name: each.prior for each in law.parameters}).described()
+            for name, law in own_laws.items()
         },
-    )
-
-
-def _fit_one(curve: Curve, rng: np.random.Generator, *, laws: list[str], end_day: float, **settings: Any) -> _Fitted:
-    identity: dict[str, Any] = {"id": curve.name} | ({} if curve.group is None else {"group": curve.group})
-    if curve.error is not None:
-        return _Fitted(identity | {"error": curve.error})
-    models = {law: GrowthModel(law, curve.times, curve.radii, **settings) for law in laws}
-    try:
-        evidences = {
-            law: estimate_evidence(
-                model.log_likelihood, model.prior, widened=LAWS[law].medians, ridge=model.ridge, seed=rng
-            )
-            for law, model in models.items()
-        }
-    except InputError as error:
-        return _Fitted(identity | {"error": str(error)})
-    samples = {law: evidence.sample(DRAWS, rng) for law, evidence in evidences.items()}
-    named = {law: dict(zip(models[law].prior.names, samples[law].T, strict=True)) for law in laws}
-    probabilities = model_probabilities({law: evidence.value for law, evidence in evidences.items()})
-    best = max(laws, key=probabilities.__getitem__)
-    by_law = {law: _quantities(models[law], samples[law], named[law], end_day, rng) for law in laws}
-    averaged = _average(by_law, probabilities, rng)
-    shrinks = shrinkage(curve)
-    flat = bool(np.median(averaged["gain"]) < 1.05 or np.quantile(averaged["gain"], 0.05) < 1.01)
-    findings: dict[str, Any] = identity | {
-        "log_evidence": {
-            law: {"value": each.value, "error": each.error, "thermodynamic": each.thermodynamic, "doubt": each.doubt}
-            for law, each in evidences.items()
-        },
-        "model_probabilities": dict.fromkeys(laws) if shrinks else probabilities,
-        "verdict": None if shrinks or flat or len(laws) == 1 else _verdict(evidences),
-        "parameters": {law: {name: interval(draws) for name, draws in named[law].items()} for law in laws},
-        "quantities": {name: interval(draws) for name, draws in averaged.items() if name in wording.QUANTITIES},
-        "uninformed": {law: checks.uninformed(evidence) for law, evidence in evidences.items()},
-        "residuals": {"law": best} | checks.check_residuals(models[best].innovations(samples[best][:200])),
-    }
-    findings["warnings"] = curve.warnings + wording.spheroid_warnings(
-        findings,
-        shrinks=shrinks,
-        flat=flat,
-        last_radius=curve.radii[-1],
-        strained=checks.against_the_prior(evidences[best]),
-    )
-    draws = {f"{law}_{name}": values for law in laws for name, values in named[law].items()}
-    draws |= {name: averaged[name] for name in findings["quantities"]}
-    return _Fitted(findings, draws, {name: averaged[name] for name in wording.COMPARED if name in averaged})
-
-
-def _quantities(
-    model: GrowthModel, sample: Array, named: dict[str, Array], end_day: float, rng: np.random.Generator
-) -> dict[str, Array]:
-    """Draws of what people quote, under one law."""
-    rate = growth_rate(model.law, named["r0"], named)
-    last = model.curves(sample, model.times[-1:])[:, 0]
-    quantities = {
-        "doubling_time": np.divide(np.log(2), rate, out=np.full(len(rate), np.inf), where=rate > 0),
-        "growth_rate": rate,
-        "final_radius": final_radius(model.law, named),
-        "gain": last / named["r0"],
-    }
-    if end_day > model.times[0]:
-        quantities["end_radius"] = model.forecast(sample, rng, np.array([end_day]))[:, 0]
-    if model.law != "gompertz":
-        quantities["live_fraction"] = law_live_fraction(model.law, last, named)
-    return quantities
-
-
-def _average(
-    by_law: dict[str, dict[str, Array]], probabilities: dict[str, float], rng: np.random.Generator
-) -> dict[str, Array]:
-    """Each quantity over the laws that give it, which supply draws in proportion to their probabilities."""
-    positions, averaged = (rng.permutation(DRAWS) + 0.5) / DRAWS, {}
-    for name in dict.fromkeys(name for quantities in by_law.values() for name in quantities):
-        laws = [law for law in by_law if name in by_law[law]]
-        shares = np.cumsum([probabilities[law] + 1e-300 for law in laws])
-        averaged[name] = np.choose(np.searchsorted(shares / shares[-1], positions), [by_law[law][name] for law in laws])
-    return averaged
-
-
-def _verdict(evidences: dict[str, Evidence]) -> dict[str, Any]:
-    """The likeliest law against each of the others, under these priors and under different ones."""
-    best, *others = sorted(evidences, key=lambda law: -evidences[law].value)
-    alternatives = checks.evidence_under_other_priors(evidences)
-    against = {}
-    for law in others:
-        log_factor = evidences[best].value - evidences[law].value
-        varied = {change: values[best] - values[law] for change, values in alternatives.items()}
-        against[law] = {
-            "log_bayes_factor": log_factor,
-            "kass_raftery": evidence_category(log_factor),
-            "jeffreys": evidence_category(log_factor, "jeffreys"),
-            "other_priors": [min(log_factor, *varied.values()), max(log_factor, *varied.values())],
-            "least_under": min(varied, key=varied.__getitem__),
-        }
-    return {"law": best, "against": against}
-
-
-def _compare(fitted: list[tuple[Curve, _Fitted]], control: str | None, end_day: float) -> dict[str, Any]:
-    if fitted[0][0].group is None:
-        return {"warnings": []}
-    names = [name for name in wording.COMPARED if all(name in result.compared for _, result in fitted)]
-    comparison = compare_groups(
-        [{name: result.compared[name] for name in names} for _, result in fitted],
-        [str(curve.group) for curve, _ in fitted],
+        errors=errors,
+        scale=scale,
+        priors=Prior(settings.priors).described(),
+        from_day=from_day,
+        end_day=window.end,
+        treated_from=treated_from,
+        parts_after=parts_after,
+        forecast_day=forecast,
+        law_error=True,
         control=control,
-        logarithmic=("end_radius", "final_radius"),
-        unit="spheroid",
     )
-    if control is None:
-        del comparison["differences"]
-    elif early := [curve.name for curve, _ in fitted if curve.times[-1] < end_day - 0.1 * (end_day - curve.times[0])]:
-        message = f"The readings stop before day {end_day:g}, so the radius compared on that day is a forecast."
-        comparison["warnings"].append(f"{wording.spheroids(early)}: {message}")
-    return comparison
+    details["warnings"] = wording.warnings(details, LAWS | own_laws, has_cores=bool(len(cores)))
+    details["notes"] += wording.notes(details, cropped=(window.start, window.end) if window.crops else None)
+    arrays = _datasets(usable, singles) | (whole.datasets() if whole else {})
+    return replace(SpheroidFit.build(arrays, details), own_laws=own_laws)
 
 
-def _datasets(fitted: list[tuple[Curve, _Fitted]]) -> dict[str, xr.Dataset]:
-    curves, names = [curve for curve, _ in fitted], [curve.name for curve, _ in fitted]
+def _settings(
+    laws: Sequence[str | Law] | None, errors: str, scale: str, priors: Priors, forecast: float | None
+) -> Settings:
+    given = DEFAULT_LAWS if laws is None else [laws] if isinstance(laws, str | Law) else laws
+    chosen = list(dict.fromkeys(map(find_law, given or [""])))
+    if len({law.name for law in chosen}) < len(chosen):
+        raise InputError(f"Two laws have the same name, among {', '.join(law.name for law in chosen)}. Rename one.")
+    check_errors(errors, scale)
+    of_laws = [each for law in (*LAWS.values(), *chosen) for each in (*law.rind_parameters, *law.parameters)]
+    added = (*added_parameters(1, 1, "correlated", scale), *TREATMENT, *PLATE_ERRORS, *GROUP_ERRORS, CORE_ERROR)
+    check_priors(priors, [*of_laws, *added])
+    return Settings(
+        chosen, [law.name for law in chosen if law is not LAWS.get(law.name)], errors, scale, priors, forecast
+    )
+
+
+def _unfittable(curves: Sequence[Curve]) -> dict[str, str]:
+    """Why no law is fitted to some curves. Where a group has two readings, a third elsewhere tells no laws apart."""
+    groups = gathered((each for each in curves if each.fault is None), by_block=True)
+    brief = len(groups) > 1 and any(np.median([len(each.times) for each in own]) < FEWEST_READINGS for own in groups)
+    fewest = FEWEST_READINGS + 1 if brief else FEWEST_READINGS
+    return {
+        each.name: each.fault or wording.too_few(len(each.times), each.warnings)
+        for each in curves
+        if each.fault or len(each.times) < fewest
+    }
+
+
+def _first_rates(
+    curves: Sequence[Curve],
+    singles: Mapping[str, Single],
+    window: Window,
+    settings: Settings,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> dict[str, Array] | None:
+    """The laws' growth rates on the first shared day, from the shared days alone. None if a group's would mislead."""
+    cropped = {each.name: each.between(window.start, window.end) if window.crops else each for each in curves}
+
+    def described(curve: Curve) -> bool:
+        own = cropped[curve.name]
+        return curve.name in singles and len(own.times) >= FEWEST_READINGS and not shrinkage(own.times, own.radii)
+
+    if any(np.mean([described(each) for each in members]) < 0.5 for members in gathered(curves)):
+        return None
+    again = [
+        cropped[each.name] for each in curves if described(each) and len(cropped[each.name].times) < len(each.times)
+    ]
+    work = partial(first_growth_rate, settings=settings)
+    refitted = run_batches(work, again, seed=rng, workers=workers, description="Fitting the shared days")
+    rates = {name: each.draws.get("growth_rate") for name, each in singles.items()}
+    rates |= dict(zip([each.name for each in again], refitted, strict=True))
+    return {name: each for name, each in rates.items() if each is not None}
+
+
+def _outlooks(singles: Mapping[str, Single], quantity: str) -> dict[str, extrapolation.Outlook]:
+    return {name: each.outlooks[quantity] for name, each in singles.items() if quantity in each.outlooks}
+
+
+def _extrapolate(
+    curves: Sequence[Curve],
+    singles: Mapping[str, Single],
+    whole: CohortFit | None,
+    quantity: str,
+    day: float,
+    rng: np.random.Generator,
+) -> None:
+    """Add the `forecast` or the `final_radius` to each spheroid. Those of a group that end together share strength."""
+    outlooks, alike = _outlooks(singles, quantity), defaultdict(list)
+    for curve in filter(lambda each: each.name in outlooks, curves):
+        shrinks = None in singles[curve.name].findings["model_probabilities"].values()
+        alike[curve.place.label, round(curve.times[-1], 1), shrinks].append(curve)
+    for (group, last_day, shrinks), members in alike.items():
+        in_cohort = whole and group in whole.groups and not shrinks and members[0].treated_from is None
+        common = whole.gain(group, last_day, day, rng) if whole and in_cohort else None
+        gains = extrapolation.shared_gains([outlooks[each.name] for each in members], common, rng)
+        for curve, gain in zip(members, gains, strict=True):
+            single = singles[curve.name]
+            single.draws[quantity] = extrapolation.extrapolated(curve, day, outlooks[curve.name].base, gain, rng)
+            found = interval(single.draws[quantity])
+            if quantity == "forecast":
+                single.findings["forecast"] = found
+            else:
+                single.findings["quantities"][quantity] = found
+                single.findings["warnings"] += wording.final_radius_warnings(found, curve.radii[-1])
+
+
+def _datasets(curves: Sequence[Curve], singles: Mapping[str, Single]) -> dict[str, xr.Dataset]:
+    missing = np.full(DRAWS, np.nan)
     posterior = {
-        name: (("chain", "draw", "spheroid"), np.stack([result.draws[name] for _, result in fitted], axis=-1)[None])
-        for name in fitted[0][1].draws
+        name: (
+            ("chain", "draw", "spheroid"),
+            np.stack([each.draws.get(name, missing) for each in singles.values()], -1)[None],
+        )
+        for name in dict.fromkeys(name for each in singles.values() for name in each.draws)
     }
     observed = {
-        "spheroid": ("reading", np.repeat(names, [len(curve.times) for curve in curves])),
-        "time": ("reading", np.concatenate([curve.times for curve in curves]), {"unit": "day"}),
-        "radius": ("reading", np.concatenate([curve.radii for curve in curves]), {"unit": "µm"}),
+        "spheroid": ("reading", np.repeat([each.name for each in curves], [len(each.times) for each in curves])),
+        "time": ("reading", np.concatenate([each.times for each in curves]), {"unit": "day"}),
+        "radius": ("reading", np.concatenate([each.radii for each in curves]), {"unit": "µm"}),
     }
-    coordinates = {"chain": [0], "draw": np.arange(DRAWS), "spheroid": names}
-    return {"posterior": xr.Dataset(posterior, coordinates), "observed_data": xr.Dataset(observed)}
+    found = {"observed_data": xr.Dataset(observed)}
+    if singles:
+        found["posterior"] = xr.Dataset(posterior, {"chain": [0], "draw": np.arange(DRAWS), "spheroid": list(singles)})
+        bands = {
+            law: (("spheroid", "step", "level"), np.stack([each.bands[law] for each in singles.values()]))
+            for law in next(iter(singles.values())).bands
+        }
+        if bands:
+            found["bands"] = xr.Dataset(bands, {"spheroid": list(singles), "level": list(LEVELS)})
+    return found

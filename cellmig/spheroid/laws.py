@@ -1,117 +1,311 @@
-"""The growth laws. Each takes its parameters by name, as numbers or as arrays with one value per curve.
+"""The built-in growth laws. Parameters go by name, as numbers or as arrays with one value per curve.
 
 `r0` is the radius (µm) at time 0. Gompertz's `alpha_g` is the volume's growth rate then, and decays at the rate
-`beta_g`. In the other laws, live cells divide at the rate `alpha`, and dead volume is lost at the rate `delta`.
+`beta_g`. In Milotti's laws, live cells divide at the rate `alpha`, and dead volume is lost at the rate `delta`.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from ..arrays import Array
 from ..errors import InputError
-from .live import approximate_live_fraction, final_live_fraction, live_fraction, variable_depth
-from .solver import solve
+from ..parameters import Parameter
+from .law import Law, OfRadius, Values
+from .live import approximate_live_fraction, final_live_fraction, greenspan_layers, live_fraction, variable_depth
+from .solver import Form, solve
 
-Parameters = Mapping[str, ArrayLike]
 _LARGEST_LOG_GROWTH = 60  # keeps Gompertz's absurd curves finite, also as squared volumes
 
 
-class Law(NamedTuple):
-    """A law's name in prose, and the median of each parameter's default prior."""
-
-    label: str
-    medians: dict[str, float]
+def positive(name: str, label: str, unit: str, median: float, spread: float = 1) -> Parameter:
+    """A parameter with a log-normal prior, whose logarithm has the standard deviation `spread`."""
+    return Parameter(name, label, unit, stats.lognorm(s=spread, scale=median), (0, np.inf), logarithmic=True)
 
 
-LAWS = {
-    "gompertz": Law("Gompertz", {"alpha_g": 0.6, "beta_g": 0.1}),
-    "constant": Law("constant λ", {"alpha": 0.6, "delta": 0.3, "lambda": 100}),
-    "variable": Law("variable λ", {"alpha": 0.6, "delta": 0.3, "lambda0": 50, "lambda1": 400, "zeta": 100}),
-    "exact": Law("exact F", {"alpha": 0.6, "delta": 0.3, "lambda": 100}),
-}
+def _named(*parameters: Parameter) -> dict[str, Parameter]:
+    return {each.name: each for each in parameters}
 
 
-def check_law(law: str) -> None:
-    """Refuse a name that is not in `LAWS`."""
-    if law not in LAWS:
-        raise InputError(f"There is no growth law called {law!r}. The laws are: {', '.join(LAWS)}.")
+_BETA = positive("beta_g", "rate of slowing", "per day", 0.1)
+_CAPACITY = positive("K", "radius at which growth stops", "µm", 500)
+_ALPHA = positive("alpha", "growth rate of live cells", "per day", 0.6)
+_DELTA = positive("delta", "loss rate of dead cells", "per day", 0.3)
 
 
-def growth_curves(law: str, times: ArrayLike, parameters: Parameters) -> Array:
-    """Radii in µm at `times`, the days since the radius was `r0`. The shape is the parameters', then the times'."""
-    times = np.asarray(times, float)
-    if times.ndim != 1 or not len(times) or not np.isfinite(times).all() or (np.diff(times, prepend=0) < 0).any():
-        raise InputError("The times must be a list of days that ascend from 0 or later.")
-    columns = np.stack(np.broadcast_arrays(*_values(law, parameters, "r0")), axis=-1)
-    return radii(law, times, columns.reshape(-1, columns.shape[-1])).reshape(*columns.shape[:-1], -1)
+def _capacity(values: Values) -> Array:
+    return values["K"]
 
 
-def radii(law: str, times: Array, rows: Array) -> Array:
-    """`growth_curves` without its checks, for samplers. Each row is r0, then the law's parameters in order."""
-    if law == "gompertz":
-        r0, alpha, beta = rows.T[:, :, None]
-        beta = np.maximum(beta, 1e-200)
-        growth = np.expm1(-beta * times)
-        growth *= -alpha / (3 * beta)
-        return r0 * np.exp(np.minimum(growth, _LARGEST_LOG_GROWTH, out=growth), out=growth)
-    padded = np.empty((len(rows), 6))
-    padded[:, 4:] = 0, 1  # a constant λ is a variable one with λ1 = 0
-    padded[:, : rows.shape[1]] = rows
-    padded[:, 5] = 1 / padded[:, 5]
-    curves = np.empty((len(rows), len(times)))
-    solve(padded, law == "exact", np.array(times), curves)
-    return curves
+def _gompertz_limit(values: Values) -> Array:
+    return values["r0"] * np.exp(np.minimum(values["alpha_g"] / (3 * values["beta_g"]), _LARGEST_LOG_GROWTH))
 
 
-def law_live_fraction(law: str, radius: ArrayLike, parameters: Parameters) -> Array:
-    """The live fraction F that a law implies at a radius. Gompertz's law implies none."""
-    if law == "gompertz":
-        raise InputError("Gompertz's law says nothing about which cells are alive.")
-    _, _, depth, *rest = _values(law, parameters)
-    if rest:
-        depth = variable_depth(radius, lambda0=depth, lambda1=rest[0], zeta=rest[1])
-    return (live_fraction if law == "exact" else approximate_live_fraction)(radius, depth=depth)
+def _gompertz_rate(radius: Array, days: Array, r0: Array, alpha_g: Array, beta_g: Array) -> Array:
+    return radius * (alpha_g / 3 - beta_g * np.log(radius / r0))
 
 
-def growth_rate(law: str, radius: ArrayLike, parameters: Parameters) -> Array:
-    """γ = (dV/dt)/V per day, at a radius (S.20)."""
-    if law == "gompertz":
-        r0, alpha, beta = _values(law, parameters, "r0")
-        return alpha - 3 * beta * np.log(np.divide(radius, r0))
-    alpha, delta, *_ = _values(law, parameters)
-    return (alpha + delta) * law_live_fraction(law, radius, parameters) - delta
+def _gompertz_solution(start: Array, days: Array, pace: Array, values: Values) -> Array:
+    beta = np.maximum(values["beta_g"], 1e-200)
+    growth = np.expm1(np.outer(-beta * pace, days))
+    growth *= (np.log(start / values["r0"]) - values["alpha_g"] / (3 * beta))[:, None]
+    return start[:, None] * np.exp(np.minimum(growth, _LARGEST_LOG_GROWTH, out=growth), out=growth)
 
 
-def final_radius(law: str, parameters: Parameters) -> Array:
-    """r∞ in µm, at which growth stops (S.13 for constant λ). Its `sphere_volume` is V∞ (S.14)."""
-    if law == "gompertz":
-        r0, alpha, beta = _values(law, parameters, "r0")
-        return r0 * np.exp(np.minimum(alpha / (3 * beta), _LARGEST_LOG_GROWTH))
-    alpha, delta, depth, *rest = _values(law, parameters)
-    low = 3 * alpha * depth / delta
-    if law == "constant":
-        return low
-    # Either law's F is at least that of constant λ, and at most that of a larger constant λ.
-    high = low * (1 + rest[0] / depth if rest else 4 / 3)
-    balance = final_live_fraction(alpha=alpha, delta=delta)
+def _shared_gompertz_rate(radius: Array, days: Array, K: Array, beta_g: Array) -> Array:
+    return beta_g * radius * np.log(K / radius)
+
+
+def _shared_gompertz_solution(start: Array, days: Array, pace: Array, values: Values) -> Array:
+    return _gompertz_solution(start, days, pace, {**values, "r0": values["K"], "alpha_g": np.zeros(1)})
+
+
+GOMPERTZ = Law(
+    "gompertz",
+    _gompertz_rate,
+    _named(positive("alpha_g", "first growth rate", "per day", 0.6), _BETA),
+    label="Gompertz",
+    title="Gompertz's law",
+    meaning="growth slows with time, for no stated reason",
+    solution=_gompertz_solution,
+    limit=_gompertz_limit,
+    shared=Law(
+        "gompertz", _shared_gompertz_rate, _named(_CAPACITY, _BETA), solution=_shared_gompertz_solution, limit=_capacity
+    ),
+)
+
+
+def _richards_rate(radius: Array, days: Array, a: Array, K: Array, nu: Array) -> Array:
+    return a * radius / 3 * (1 - (radius / K) ** (3 * nu))
+
+
+def _richards_solution(start: Array, days: Array, pace: Array, values: Values) -> Array:
+    """(K/r)^3ν relaxes exponentially to 1."""
+    power = 3 * np.maximum(values["nu"], 1e-6)
+    first, decay = power * np.log(values["K"] / start), np.outer(-values["a"] * pace * power / 3, days)
+    logs = np.log(1 + np.expm1(first.clip(-10, 700))[:, None] * np.exp(decay))
+    extreme = (first < -10) | (first > 700)  # there exponentials cancel or overflow. Logarithms are slower
+    with np.errstate(divide="ignore"):
+        logs[extreme] = np.logaddexp(first[extreme, None] + decay[extreme], np.log(-np.expm1(decay[extreme])))
+    logs *= -1 / power[:, None]
+    return values["K"][:, None] * np.exp(logs, out=logs)
+
+
+RICHARDS = Law(
+    "richards",
+    _richards_rate,
+    _named(
+        positive("a", "growth rate when small", "per day", 0.6),
+        _CAPACITY,
+        positive("nu", "abruptness of the slowing", "", 1),
+    ),
+    label="Richards",
+    title="Richards's law",
+    meaning="growth stops at a set size, gently or abruptly",
+    solution=_richards_solution,
+    limit=_capacity,
+)
+
+
+def _depth(radius: Array, values: Values) -> Array:
+    if "zeta" not in values:
+        return values["lambda"]
+    return variable_depth(radius, lambda0=values["lambda0"], lambda1=values["lambda1"], zeta=values["zeta"])
+
+
+def _approximate_fraction(radius: Array, values: Values) -> Array:
+    return approximate_live_fraction(radius, depth=_depth(radius, values))
+
+
+def _exact_fraction(radius: Array, values: Values) -> Array:
+    return live_fraction(radius, depth=values["lambda"])
+
+
+def _rind(radius: Array, values: Values) -> Array:
+    """Tissue looks necrotic where less than exp(−k) of it is alive."""
+    return values["k"] * _depth(radius, values)
+
+
+def _milotti_rate(fraction: OfRadius, radius: Array, days: Array, **values: Array) -> Array:
+    return radius / 3 * ((values["alpha"] + values["delta"]) * fraction(radius, values) - values["delta"])
+
+
+def _milotti_solution(form: Form, start: Array, days: Array, pace: Array, values: Values) -> Array:
+    depths = [values["lambda0"], values["lambda1"], 1 / values["zeta"]] if "zeta" in values else [values["lambda"]]
+    return solve(form, start, days, [pace * values["alpha"], pace * values["delta"], *depths])
+
+
+def _constant_limit(values: Values) -> Array:
+    return 3 * values["alpha"] * values["lambda"] / values["delta"]
+
+
+def _bisected_limit(fraction: OfRadius, values: Values) -> Array:
+    # F is at least that of a constant λ at its thinnest, and at most that of one a third thicker than its thickest.
+    scale = 3 * values["alpha"] / values["delta"]
+    low, high = scale * _depth(np.array(np.inf), values), 4 / 3 * scale * _depth(np.zeros(()), values)
+    balance = final_live_fraction(alpha=values["alpha"], delta=values["delta"])
+    return _bisected(lambda radius: fraction(radius, values) > balance, low, high)
+
+
+def _bisected(grows: Callable[[Array], ArrayLike], low: Array, high: Array) -> Array:
     for _ in range(45):
         middle = np.sqrt(low * high)
-        growing = law_live_fraction(law, middle, parameters) > balance
+        growing = grows(middle)
         low, high = np.where(growing, middle, low), np.where(growing, high, middle)
-    return low[()]
+    return low
 
 
-def _values(law: str, parameters: Parameters, *extra: str) -> list[Array]:
-    check_law(law)
-    names = [*extra, *LAWS[law].medians]
-    if missing := [name for name in names if name not in parameters]:
-        raise InputError(f"The {law} law needs a value for {', '.join(missing)}.")
-    values = [np.asarray(parameters[name], float) for name in names]
-    for name, value in zip(names, values, strict=True):
-        may_vanish = name not in ("r0", "lambda", "lambda0", "zeta")
-        if not (np.isfinite(value) & (value >= 0 if may_vanish else value > 0)).all():
-            raise InputError(f"{name} must be finite, and {'not negative' if may_vanish else 'positive'}.")
-    return values
+def _variable_ridge(first: float, largest: float, values: Values) -> Values:
+    """Whatever λ is, a curve that fits grows at a set rate when half grown, and levels off near the largest radius."""
+    sizes = np.array([[min(np.sqrt(first * largest), 0.8 * largest)], [largest]])
+    early, late = _approximate_fraction(sizes, values).clip(1e-9, 1 - 1e-9)
+    turnover = 1 / np.maximum(early - late, 1e-9)  # α + δ, over that rate
+    return {"alpha": np.log(turnover * (1 - late)), "delta": np.log(turnover * late)}
+
+
+CONSTANT = Law(
+    "constant",
+    partial(_milotti_rate, _approximate_fraction),
+    _named(_ALPHA, _DELTA, positive("lambda", "rind's thickness", "µm", 100)),
+    label="constant λ",
+    title="the fixed-rind law",
+    meaning="cells live only in an outer rind of fixed thickness",
+    solution=partial(_milotti_solution, Form.CONSTANT),
+    limit=_constant_limit,
+    live_fraction=_approximate_fraction,
+    rind=_rind,
+    rind_parameters=(positive("k", "depth of the core in units of λ", "", 1.5, 0.7),),
+)
+VARIABLE = replace(
+    CONSTANT,
+    name="variable",
+    priors=_named(
+        _ALPHA,
+        _DELTA,
+        positive("lambda0", "rind's final thickness", "µm", 50),
+        positive("lambda1", "rind's extra thickness at first", "µm", 400),
+        positive("zeta", "radius over which the rind thins", "µm", 100),
+    ),
+    label="variable λ",
+    title="the thinning-rind law",
+    meaning="cells live only in an outer rind that thins as the spheroid grows",
+    solution=partial(_milotti_solution, Form.VARIABLE),
+    limit=partial(_bisected_limit, _approximate_fraction),
+    ridge=_variable_ridge,
+)
+EXACT = replace(
+    CONSTANT,
+    name="exact",
+    rate=partial(_milotti_rate, _exact_fraction),
+    label="exact F",
+    title="the exact fixed-rind law",
+    meaning="a rind of fixed thickness lives, and its volume is not approximated",
+    solution=partial(_milotti_solution, Form.EXACT),
+    limit=partial(_bisected_limit, _exact_fraction),
+    live_fraction=_exact_fraction,
+)
+
+
+def _greenspan_rate(radius: Array, days: Array, s: Array, gamma: Array, Rc: Array, Q: Array) -> Array:
+    inhibited, necrotic = greenspan_layers(radius, critical_radius=Rc, onset=Q)
+    return s * radius / 3 * (1 - inhibited**3 - gamma * necrotic**3)
+
+
+def _greenspan_solution(start: Array, days: Array, pace: Array, values: Values) -> Array:
+    division = pace * values["s"]
+    return solve(Form.GREENSPAN, start, days, [division, division * values["gamma"], values["Rc"], values["Q"]])
+
+
+def _greenspan_limit(values: Values) -> Array:
+    own = {name: values[name] for name in GREENSPAN.priors}
+    return _bisected(lambda radius: _greenspan_rate(radius, radius, **own) > 0, own["Rc"] * own["Q"], 1e5 * own["Rc"])
+
+
+def _greenspan_rind(radius: Array, values: Values) -> Array:
+    return radius * (1 - greenspan_layers(radius, critical_radius=values["Rc"], onset=1)[1])
+
+
+def _greenspan_fraction(radius: Array, values: Values) -> Array:
+    return 1 - (1 - _greenspan_rind(radius, values) / radius) ** 3
+
+
+GREENSPAN = Law(
+    "greenspan",
+    _greenspan_rate,
+    _named(
+        positive("s", "growth rate of dividing cells", "per day", 0.6),
+        positive("gamma", "loss from the core, relative to growth", "", 1),
+        positive("Rc", "radius at which a core appears", "µm", 200, 0.5),
+        Parameter("Q", "share of that radius at which cells first rest", "", stats.uniform(0, 1), (0, 1)),
+    ),
+    label="Greenspan",
+    title="Greenspan's law",
+    meaning="cells rest where waste gathers, and die where oxygen runs out",
+    solution=_greenspan_solution,
+    limit=_greenspan_limit,
+    live_fraction=_greenspan_fraction,
+    rind=_greenspan_rind,
+)
+
+LAWS = {law.name: law for law in (GOMPERTZ, CONSTANT, VARIABLE, RICHARDS, EXACT, GREENSPAN)}
+PAPER_LAWS = ("gompertz", "constant", "variable")  # those that Milotti and others compare
+DEFAULT_LAWS = (*PAPER_LAWS, "richards")
+
+
+def find_law(law: str | Law) -> Law:
+    """The built-in law of that name, or the law itself."""
+    if isinstance(law, Law):
+        return law
+    if not isinstance(law, str) or law not in LAWS:
+        raise InputError(f"There is no growth law called {law!r}. The laws are: {', '.join(LAWS)}.")
+    return LAWS[law]
+
+
+def growth_curves(law: str | Law, times: ArrayLike, parameters: Mapping[str, ArrayLike]) -> Array:
+    """Radii in µm at `times`, the days since the radius was `r0`. The shape is the parameters', then the times'."""
+    law, times = find_law(law), np.asarray(times, float)
+    if times.ndim != 1 or not len(times) or not np.isfinite(times).all() or (np.diff(times, prepend=0) < 0).any():
+        raise InputError("The times must be a list of days that ascend from 0 or later.")
+    values = _values(law, parameters, needs_r0=True)
+    flat = {name: value.ravel() for name, value in values.items()}
+    return law.radii(flat["r0"], times, flat).reshape(*values["r0"].shape, -1)
+
+
+def law_live_fraction(law: str | Law, radius: ArrayLike, parameters: Mapping[str, ArrayLike]) -> Array:
+    """The live fraction F that a law implies at a radius. Gompertz's law and Richards's imply none."""
+    law = find_law(law)
+    if law.live_fraction is None:
+        raise InputError(f"{law.title} says nothing about which cells are alive.")
+    return law.live_fraction(np.asarray(radius, float), _values(law, parameters))
+
+
+def growth_rate(law: str | Law, radius: ArrayLike, parameters: Mapping[str, ArrayLike]) -> Array:
+    """γ = (dV/dt)/V per day, at a radius (S.20)."""
+    law, radius = find_law(law), np.asarray(radius, float)
+    return 3 * law.speed(radius, np.zeros(()), _values(law, parameters, needs_r0=law.takes_r0)) / radius
+
+
+def final_radius(law: str | Law, parameters: Mapping[str, ArrayLike]) -> Array:
+    """r∞ in µm, at which growth stops (S.13 for constant λ). Its `sphere_volume` is V∞ (S.14)."""
+    law = find_law(law)
+    values = _values(law, parameters, needs_r0=law.takes_r0 or not law.limit)
+    shape = next(iter(values.values())).shape
+    return law.final_radius({name: value.ravel() for name, value in values.items()}).reshape(shape)[()]
+
+
+def _values(law: Law, given: Mapping[str, ArrayLike], *, needs_r0: bool = False) -> dict[str, Array]:
+    wanted = [Parameter("r0", "first radius", "µm", limits=(0, np.inf))] if needs_r0 else []
+    wanted += law.parameters
+    if missing := [each.name for each in wanted if each.name not in given]:
+        raise InputError(f"The {law.name} law needs a value for {', '.join(missing)}.")
+    values = np.broadcast_arrays(*(np.asarray(given[each.name], float) for each in wanted))
+    for each, value in zip(wanted, values, strict=True):
+        low, high = each.limits
+        divides = each.unit == "µm" and each.name != "lambda1"
+        if not (np.isfinite(value) & (value > low if divides else value >= low) & (value <= high)).all():
+            raise InputError(f"{each.name} must be finite, and lie between {low:g} and {high:g}.")
+    return {each.name: value for each, value in zip(wanted, values, strict=True)}

@@ -56,3 +56,16 @@ def live_volume(radius: ArrayLike, *, depth: ArrayLike, exact: bool = True) -> A
 def final_live_fraction(*, alpha: ArrayLike, delta: ArrayLike) -> Array:
     """F∞ = δ/(α + δ), at which births balance losses (S.15). It holds for every form of F."""
     return np.divide(delta, np.add(alpha, delta))
+
+
+def greenspan_layers(radius: ArrayLike, *, critical_radius: ArrayLike, onset: ArrayLike) -> tuple[Array, Array]:
+    """Greenspan's φ and η: the radii within which cells rest and are dead, as shares of the spheroid's.
+
+    A core appears at the `critical_radius` Rc, and the first resting cells at `onset` (Q) times that.
+    """
+    reach = np.divide(critical_radius, radius) ** 2
+    necrotic = np.where(reach < 1, 0.5 - np.sin(np.arcsin(2 * np.minimum(reach, 1) - 1) / 3), 0)
+    # φ is the largest root of φ³ − 3m²φ + 2η³.
+    m = np.sqrt(np.maximum(1 + 2 * necrotic**3 - np.square(onset) * reach, 0) / 3)
+    angle = np.arccos(-(np.minimum(necrotic / np.maximum(m, 1e-300), 1) ** 3))
+    return 2 * m * np.cos(angle / 3), necrotic[()]

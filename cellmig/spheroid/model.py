@@ -1,75 +1,152 @@
 """One law, one error model and one spheroid's readings: a prior, a likelihood and predictions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import stats
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import LEVELS, Array
 from ..errors import InputError
+from ..inference.evidence.importance import Evidence, estimate_evidence
 from ..inference.priors import Prior
-from .laws import LAWS, check_law, radii
-from .live import approximate_live_fraction, variable_depth
+from ..parameters import Parameter, Priors
+from .law import Law
+from .laws import find_law, positive
 from .noise import RESOLUTION, SCALES, log_density, transition
+from .treatment import TREATMENT, treated_radii
 
 ERRORS = ("correlated", "independent")
-_BLOCK = 2**16  # radii computed at once, so that they stay in the processor's cache
+FIRST_RADIUS_SPREAD = 0.25  # of the logarithm, about the first reading
+ERROR_SIZE = 10  # µm: the median of σ's prior
+_DURATION = positive("tau", "duration of the errors", "days", 1, 1.5)
+_BLOCK = 2**18  # radii computed at once, which bounds the memory
 
 
-def check_settings(errors: str, scale: str, priors: Mapping[str, Any]) -> None:
-    """Refuse an unknown error model, and priors for no parameter or for impossible values."""
+def check_errors(errors: str, scale: str) -> None:
+    """Refuse an unknown error model."""
     for name, value, choices in (("errors", errors, ERRORS), ("scale", scale, SCALES)):
         if value not in choices:
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-    known = dict.fromkeys(["r0", *(name for law in LAWS.values() for name in law.medians), "sigma", "tau"])
+
+
+def check_priors(priors: Priors, parameters: Iterable[Parameter]) -> None:
+    """Refuse priors for none of these parameters, or for values that a parameter cannot take."""
+    known = {each.name: each for each in parameters}
     for name, distribution in Prior(priors).distributions.items():
         if name not in known:
             raise InputError(f"There is a prior for {name!r}, but the parameters are: {', '.join(known)}.")
-        if distribution.support()[0] < 0:
-            raise InputError(f"The prior of {name} allows negative values. Use lognorm, gamma, truncnorm or uniform.")
+        (low, high), (least, most) = distribution.support(), known[name].limits
+        if low < least or high > most:
+            fault = "negative values" if low < 0 <= least else f"values outside {least:g} to {most:g}"
+            raise InputError(f"The prior of {name} allows {fault}. Use lognorm, gamma, truncnorm or uniform.")
+
+
+def added_parameters(first: float, typical: float, errors: str, scale: str) -> tuple[Parameter, ...]:
+    """The first radius, σ and any τ. σ's prior is carried to the errors' scale at the `typical` radius."""
+    sigma = ERROR_SIZE * float(SCALES[scale].slope(np.asarray(typical)))
+    return (
+        positive("r0", "first radius", "µm", first, FIRST_RADIUS_SPREAD),
+        positive("sigma", "size of the errors", SCALES[scale].unit, sigma),
+        *([_DURATION] if errors == "correlated" else []),
+    )
+
+
+class LawModel(ABC):
+    """A law on some readings. Arrays of parameters have shape (draws, parameters), in the order of `prior.names`."""
+
+    law: Law
+    radii: Array
+    priors: Priors
+    parameters: tuple[Parameter, ...]
+    target_error = 0.02  # of ln Z
+
+    @abstractmethod
+    def log_likelihood(self, parameters: Array) -> Array:
+        """The log density of the readings, for each row."""
+
+    @cached_property
+    def prior(self) -> Prior:
+        """Each parameter's default prior, unless `priors` has one of that name."""
+        return Prior({each.name: self.priors.get(each.name) or each.prior for each in self.parameters})
+
+    def named(self, parameters: Array) -> dict[str, Array]:
+        """The columns, by name."""
+        return {each.name: column for each, column in zip(self.parameters, parameters.T, strict=True)}
+
+    def ridge(self, logs: Array) -> Array:
+        """The law's `ridge`, as `estimate_evidence` takes it. Without one, the ridge is taken to be straight."""
+        offsets = np.zeros_like(logs)
+        if self.law.ridge:
+            columns = self.named(offsets)
+            for name, offset in self.law.ridge(self.radii[0], self.radii.max(), self.named(np.exp(logs))).items():
+                columns[name][:] = offset
+        return offsets
+
+    @property
+    def varied(self) -> tuple[str, ...]:
+        """The law's own parameters, as against the first radius and the errors."""
+        own = {each.name for each in (*self.law.parameters, *self.law.rind_parameters)}
+        return tuple(each.name for each in self.parameters if each.name in own)
+
+    def evidence(self, rng: np.random.Generator) -> Evidence:
+        """The evidence and the posterior, with draws that also serve under wider priors for the law's parameters."""
+        ridge = self.ridge if all(each.logarithmic for each in self.parameters) else None
+        return estimate_evidence(
+            self.log_likelihood,
+            self.prior,
+            target_error=self.target_error,
+            widened=self.varied,
+            ridge=ridge,
+            scouts=0,
+            seed=rng,
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class GrowthModel:
-    """A law for radii (µm) read at ascending, distinct `times` (days).
+class GrowthModel(LawModel):
+    """A law, or the name of one, for radii (µm) read at ascending, distinct `times` (days).
 
-    Arrays of parameters have shape (draws, parameters), in the order of `prior.names`. `r0` is the true radius at
-    the first time. `priors` replaces default priors, by name.
+    Arrays of parameters have shape (draws, parameters), in the order of `prior.names`. `priors` replaces default
+    priors, by name. `r0` is the true radius on the day `start`, which is by default the first time. From the day
+    `treated_from`, a treatment may kill cells and change the pace of the rest.
     """
 
-    law: str
+    law: Law
     times: Array
     radii: Array
     errors: str = "correlated"
     scale: str = "radius"
-    priors: Mapping[str, Any] = field(default_factory=dict)
+    priors: Priors = field(default_factory=dict)
+    _: KW_ONLY
+    start: float = np.inf
+    treated_from: float | None = None
 
     def __post_init__(self) -> None:
-        check_law(self.law)
-        check_settings(self.errors, self.scale, self.priors)
+        object.__setattr__(self, "law", find_law(self.law))
+        check_errors(self.errors, self.scale)
         for name in ("times", "radii"):
             object.__setattr__(self, name, np.array(getattr(self, name), float))
         usable = np.isfinite(self.times).all() and np.isfinite(self.radii).all() and (self.radii > 0).all()
         if not (usable and self.times.shape == self.radii.shape and (np.diff(self.times) > 0).all()):
             raise InputError("A growth model needs one positive radius for each time, and times that ascend.")
-
-    @cached_property
-    def prior(self) -> Prior:
-        """Log-normal by default. σ's median is 10 µm, carried to the errors' scale at the median radius."""
-        sigma = 10 * float(SCALES[self.scale].slope(np.asarray(np.median(self.radii))))
-        shapes = {"r0": (self.radii[0], 0.25)} | {name: (median, 1) for name, median in LAWS[self.law].medians.items()}
-        shapes |= {"sigma": (sigma, 1)} | ({"tau": (1, 1.5)} if self.errors == "correlated" else {})
-        return Prior({name: self.priors.get(name) or stats.lognorm(s=s, scale=m) for name, (m, s) in shapes.items()})
+        object.__setattr__(self, "start", min(self.start, float(self.times[0])))
+        r0, *errors = added_parameters(self._first_radius(), float(np.median(self.radii)), self.errors, self.scale)
+        treatment = () if self.treated_from is None else TREATMENT
+        object.__setattr__(self, "parameters", (r0, *self.law.parameters, *treatment, *errors))
+        check_priors({name: each for name, each in self.priors.items() if name in self.prior.names}, self.parameters)
 
     def curves(self, parameters: Array, times: Array | None = None) -> Array:
         """The law's radii, shape (draws, times), at the readings' times or at others from the first on."""
-        since_first = (self.times if times is None else np.asarray(times, float)) - self.times[0]
-        if not (np.isfinite(since_first).all() and (np.diff(since_first, prepend=0) >= 0).all()):
-            raise InputError(f"The times must ascend from the first reading's, day {self.times[0]:g}, or later.")
-        return radii(self.law, since_first, parameters[:, : 1 + len(LAWS[self.law].medians)])
+        days = (self.times if times is None else np.asarray(times, float)) - self.start
+        if times is not None and not (np.isfinite(days).all() and (np.diff(days, prepend=0) >= 0).all()):
+            raise InputError(f"The times must ascend from the first reading's, day {self.start:g}, or later.")
+        values = self.named(parameters)
+        if self.treated_from is None:
+            return self.law.radii(values["r0"], days, values)
+        return treated_radii(self.law, days, max(self.treated_from - self.start, 0), values)
 
     def log_likelihood(self, parameters: Array) -> Array:
         """The log density of the radii in µm, whatever the errors' scale, so that all evidences can be compared."""
@@ -83,22 +160,6 @@ class GrowthModel:
             curves = scale.of_radius(self.curves(block))
             values.append(log_density(observed, curves, kinds, memory, 1 / spread) - np.log(spread) @ counts)
         return np.concatenate(values) + np.log(scale.slope(self.radii)).sum()
-
-    def ridge(self, logs: Array) -> Array:
-        """Roughly the ln α and ln δ that fit the data, given the logarithms of λ's. It only guides the samplers.
-
-        Whatever λ is, a curve that fits grows at a set rate when half grown, and levels off near the largest radius.
-        """
-        offsets = np.zeros_like(logs)
-        if self.law == "variable":  # the others' ridges are straight
-            large = self.radii.max()
-            sizes = np.array([[min(np.sqrt(self.radii[0] * large), 0.8 * large)], [large]])
-            lambda0, lambda1, zeta = np.exp(logs[:, 3:6]).T
-            depths = variable_depth(sizes, lambda0=lambda0, lambda1=lambda1, zeta=zeta)
-            early, late = approximate_live_fraction(sizes, depth=depths).clip(1e-9, 1 - 1e-9)
-            turnover = 1 / np.maximum(early - late, 1e-9)  # α + δ, over that rate
-            offsets[:, 1:3] = np.log([turnover * (1 - late), turnover * late]).T
-        return offsets
 
     def innovations(self, parameters: Array) -> Array:
         """What each reading adds to the one before, shape (draws, times): standard normal if the model is right."""
@@ -123,23 +184,36 @@ class GrowthModel:
         times = np.asarray(times, float)
         scale = SCALES[self.scale]
         curves = scale.of_radius(self.curves(parameters, times))
-        latest = np.searchsorted(self.times, times, side="right") - 1
+        latest = np.searchsorted(self.times, times, side="right").clip(1) - 1
         memory, spread = self._transition(np.maximum(times - self.times[latest], 1e-12), parameters)
         errors = memory * self._errors(parameters)[:, latest] + spread * rng.standard_normal(curves.shape)
         return np.maximum(scale.to_radius(curves + errors), RESOLUTION)
 
+    def band(self, parameters: Array, rng: np.random.Generator, times: Array) -> Array:
+        """The `LEVELS` of a repeated experiment, and after the last reading of this spheroid, shape (times, levels)."""
+        parameters, past = np.tile(parameters, (4, 1)), times <= self.times[-1]
+        parts = [(self.replicate, times[past]), (self.forecast, times[~past])]
+        radii = np.hstack([draw(parameters, rng, part) for draw, part in parts if len(part)])
+        return np.quantile(radii, list(LEVELS.values()), axis=0).T
+
     @cached_property
-    def _gaps(self) -> tuple[Array, Any, Array]:
+    def _gaps(self) -> tuple[Array, NDArray[np.uint32], Array]:
         """The distinct gaps, which of them each reading follows, and their counts. Most schedules have few."""
         gaps = np.diff(self.times, prepend=-np.inf) if self.errors == "correlated" else np.full(len(self.times), np.inf)
         distinct, kinds, counts = np.unique(gaps.astype(np.float32), return_inverse=True, return_counts=True)
         return distinct.astype(float), kinds.astype(np.uint32), counts.astype(float)
+
+    def _first_radius(self) -> float:
+        if self.start == self.times[0]:
+            return float(self.radii[0])
+        share = min((self.times[0] - self.start) / (self.times[1] - self.times[0]), 2)
+        return float(self.radii[0] * (self.radii[0] / self.radii[1]) ** share)
 
     def _errors(self, parameters: Array) -> Array:
         of_radius = SCALES[self.scale].of_radius
         return of_radius(self.radii) - of_radius(self.curves(parameters))
 
     def _transition(self, gaps: Array, parameters: Array) -> tuple[Array, Array]:
-        sigma = parameters[:, self.prior.names.index("sigma")]
-        tau = parameters[:, -1] if self.errors == "correlated" else np.zeros(len(parameters))
+        values = self.named(parameters)
+        sigma, tau = values["sigma"], values.get("tau", np.zeros(len(parameters)))
         return transition(gaps, sigma, tau, RESOLUTION * float(SCALES[self.scale].slope(self.radii.min())))

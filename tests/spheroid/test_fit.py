@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from cellmig import InputError, SpheroidFit, datasets, fit_spheroids
-from cellmig.files.saved import read_tree
+from cellmig import InputError, datasets, fit_spheroids, load
 from cellmig.inference import evidence_category
+from cellmig.inference.study import compare
 from cellmig.plots import spheroid as plots
-from cellmig.spheroid import LAWS, GrowthModel, simulate_spheroids, wording
-from cellmig.spheroid.curves import forming_until, shrinkage, split_curves
+from cellmig.spheroid import LAWS, PAPER_LAWS, simulate_spheroids, verdict
+from cellmig.spheroid.curves import split_curves, tidy_readings
 
 DAYS = np.arange(0, 30.0, 1.5)
 TRUTH = {"r0": 100, "alpha_g": 0.6, "beta_g": 0.15, "sigma": 3, "tau": 1}
@@ -24,12 +24,12 @@ def table(radii, times=DAYS, name="a"):
     return pd.DataFrame({"spheroid": name, "time": times, "radius": radii})
 
 
-def curve(radii, times=DAYS):
-    return split_curves(table(radii, times), None)[0]
+def curves(sizes):
+    return split_curves(tidy_readings(sizes, None))
 
 
 def quick(sizes, **options):
-    return fit_spheroids(sizes, **{"laws": ["gompertz"], "seed": 1, "workers": 1} | options)
+    return fit_spheroids(sizes, **{"laws": ["gompertz"], "cohort": False, "seed": 1, "workers": 1} | options)
 
 
 def judged(name, odds, swing):
@@ -46,6 +46,7 @@ def judged(name, odds, swing):
     }
     return {
         "id": name,
+        "start": 0,
         "verdict": {"law": best, "against": against},
         "log_evidence": {law: {"value": np.log(each)} for law, each in odds.items()},
         "model_probabilities": {law: each / sum(odds.values()) for law, each in odds.items()},
@@ -57,7 +58,8 @@ def judged(name, odds, swing):
 def said(*spheroids, swing=1):
     laws = ["gompertz", "constant", "variable"]
     found = [judged(str(name), dict(zip(laws, odds, strict=True)), swing) for name, odds in enumerate(spheroids, 1)]
-    return wording.verdict({"spheroids": found, "laws": laws, "control": None})
+    details = {"laws": laws, "study": compare([], []), "cohort": None, "forecast_day": None}
+    return verdict.verdict(details, found, LAWS)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +72,7 @@ def mixed():
         "three": table([100, 180, 240], [0, 4, 11]),
         "millimetres": table(GROWING / 1000),
     }
-    return fit_spheroids(pd.concat(each.assign(spheroid=name) for name, each in tables.items()), seed=1)
+    return quick(pd.concat(each.assign(spheroid=name) for name, each in tables.items()), laws=PAPER_LAWS)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,9 @@ def mixed():
 )
 def test_wm983b_has_the_reference_evidences(public_data, errors, expected):
     sizes = datasets.wm983b_spheroids().query("group == '5000'")
-    fit = fit_spheroids(sizes[sizes["spheroid"] == sizes["spheroid"].unique()[3]], errors=errors, seed=1)
+    fit = fit_spheroids(
+        sizes[sizes["spheroid"] == sizes["spheroid"].unique()[3]], laws=PAPER_LAWS, errors=errors, seed=1
+    )
     # The reference for variable λ is itself good to about 0.1.
     assert (np.abs(fit.log_evidence().iloc[0] - expected) < [0.04, 0.05, 0.15]).all()
 
@@ -112,7 +116,8 @@ def test_odds_are_rounded_to_agree_with_the_verdict(odds, words):
 
 
 def test_a_cohorts_verdict_leads_with_its_commonest_outcome():
-    first, second, third, priors, *_ = said((9.05, 1, 1), (1, 1, 2), *[(1, 1, odds) for odds in (5, 12.5, 400)])
+    tally, priors, *_ = said((9.05, 1, 1), (1, 1, 2), *[(1, 1, odds) for odds in (5, 12.5, 400)])
+    first, second, third = tally.split(";")
     assert "the thinning-rind law for 3 of 5 spheroids, with typical odds of 12 to 1" in first
     assert "Gompertz's law for 1 of 5 spheroids, with odds of 9 to 1" in second
     assert "do not single out one growth law for 1 of 5" in third
@@ -124,14 +129,6 @@ def test_symbols_come_only_after_their_meanings(count):
     *plain, figures = said(*[(1, 2, 30)] * count)
     assert "the radius over which the rind thins (zeta)" in " ".join(plain) and "ln B" in figures
     assert not re.search(r"ln B|Bayes|λ|lambda|zeta", re.sub(r"\(.*?\)", "", " ".join(plain)))
-
-
-def test_every_law_and_parameter_has_a_plain_name():
-    for law in LAWS:
-        assert set(GrowthModel(law, DAYS, GROWING).prior.names) <= set(wording.MEANINGS)
-    details = {"spheroids": [judged("a", dict.fromkeys(LAWS, 1), 1)], "laws": list(LAWS), "control": None}
-    details["spheroids"][0]["uninformed"]["exact"] = []
-    assert wording.verdict(details)[0].count(" to 1 over ") == len(LAWS) - 1
 
 
 def test_residuals_are_the_readings_less_the_curve(mixed):
@@ -164,7 +161,7 @@ def test_one_bad_spheroid_does_not_lose_the_others(mixed):
 
 def test_a_saved_fit_says_and_predicts_the_same(mixed, tmp_path):
     mixed.save(tmp_path / "fit.nc")
-    loaded = SpheroidFit(read_tree(tmp_path / "fit.nc"))
+    loaded = load(tmp_path / "fit.nc")
     assert (loaded.verdict(), loaded.methods()) == (mixed.verdict(), mixed.methods())
     band = loaded.predict("$growing$", "variable", [*DAYS, 40])
     pd.testing.assert_frame_equal(band, mixed.predict("$growing$", "variable", [*DAYS, 40]))
@@ -195,7 +192,7 @@ def test_constant_readings_give_finite_evidence():
 
 def test_row_order_repeats_and_faulty_readings_change_nothing_but_the_warnings():
     repeated = table([GROWING[3] - 2, GROWING[3] + 2, 0, -5, np.nan], [4.5, 4.5, 5, 7, 8])
-    [messy] = split_curves(pd.concat([table(GROWING).drop(3), repeated]).sample(frac=1, random_state=1), None)
+    [messy] = curves(pd.concat([table(GROWING).drop(3), repeated]).sample(frac=1, random_state=1))
     np.testing.assert_allclose([messy.times, messy.radii], [DAYS, GROWING])
     missing, impossible, averaged = messy.warnings
     assert "day 8" in missing and "zero or negative" in impossible and "averaged (day 4.5)" in averaged
@@ -204,12 +201,16 @@ def test_row_order_repeats_and_faulty_readings_change_nothing_but_the_warnings()
 @pytest.mark.parametrize(
     ("sizes", "options", "message"),
     [
-        (table(GROWING).drop(columns="spheroid"), {}, "no column named spheroid"),
-        (pd.concat([table(GROWING), table(GROWING + 9)]), {}, "several spheroids"),
+        (table(GROWING).drop(columns="time"), {}, "no column named time"),
+        (table(GROWING).assign(core=1.5 * GROWING), {}, "On day 0, spheroid a has a core of"),
+        (table(GROWING), {"treated_from": 40}, "the readings run from day 0 to day 28.5"),
+        (table(GROWING), {"treated_from": -1}, "the readings run from day 0 to day 28.5"),
+        (table(GROWING), {"forecast": -1}, "before the first reading"),
+        (table(GROWING), {"forecast": np.nan}, "number of days"),
         (table(GROWING * 1000), {}, "Check the unit"),
         (table(-GROWING), {}, "zero or negative"),
-        (table(GROWING), {"from_day": 27}, "2 times from day 27"),
-        (table(GROWING), {"priors": {"gamma": stats.expon()}}, "'gamma'"),
+        (table(GROWING), {"from_day": 27}, "2 times, too few"),
+        (table(GROWING), {"priors": {"omega": stats.expon()}}, "'omega'"),
         (table(GROWING), {"priors": {"alpha_g": stats.norm()}}, "negative"),
         (table(GROWING), {"control": "none"}, "column named group"),
         (table(GROWING).assign(group="x"), {"control": "y"}, "The groups are: x"),
@@ -224,22 +225,15 @@ def test_bad_input_is_named(sizes, options, message):
 
 def test_numbering_that_restarts_in_each_group_is_not_pooled():
     sizes = pd.concat(table(GROWING, name=1).assign(group=group) for group in "xy")
-    assert [each.name for each in split_curves(sizes, None)] == ["x/1", "y/1"]
+    assert [each.name for each in curves(sizes)] == ["x/1", "y/1"]
 
 
-def test_forming_days_are_noticed_and_can_be_dropped():
+def test_forming_days_are_left_out_unless_the_user_chooses_the_day():
     sizes = table([20, 160, 130, 110, *GROWING], [-2, -1.5, -1, -0.5, *DAYS])
-    assert "--from-day 0 " in split_curves(sizes, None)[0].warnings[0]
+    assert "--from-day 0 " in " ".join(quick(sizes, from_day=-2).warnings)
+    assert "until day 0" in quick(sizes).notes[0]
     assert quick(sizes, from_day=0).spheroids == quick(table(GROWING)).spheroids
-
-
-def test_shrinking_is_told_from_noise_and_from_forming():
-    noisy = simulate_spheroids("gompertz", DAYS, TRUTH | {"alpha_g": 0, "r0": 200, "sigma": 5}, spheroids=200, seed=1)
-    curves = split_curves(noisy, None)
-    assert sum(bool(shrinkage(each) or forming_until(each)) for each in curves) <= 10
-    assert "after day" in shrinkage(curve(GROWING - 8 * np.maximum(DAYS - 15, 0) ** 1.1))
-    assert shrinkage(curve([300, 280, 200], [0, 1, 2]))
-    assert forming_until(curve(300 - 4 * DAYS)) is None
+    assert quick(sizes).log_evidence().equals(quick(table(GROWING)).log_evidence())
 
 
 def test_users_priors_are_used_and_reported():

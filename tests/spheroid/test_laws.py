@@ -11,14 +11,19 @@ TIMES = np.array([0, 0.01, 0.25, 1, 2, 2, 3.5, 7, 12, 21, 40, 79])
 def draws(law, count, spread=2.0):
     """From twice as wide as the default prior, where most curves are absurd and many are stiff."""
     rng = np.random.default_rng(1)
-    return {
-        name: median * rng.lognormal(0, spread, count) for name, median in ({"r0": 150} | LAWS[law].medians).items()
-    }
+    medians = {"r0": 150} | LAWS[law].medians
+    values = {name: median * rng.lognormal(0, spread, count) for name, median in medians.items()}
+    return values | ({"Q": rng.uniform(0, 1, count)} if law == "greenspan" else {})
 
 
 def rate(law, radius, p):
     if law == "gompertz":
         return p["alpha_g"] - 3 * p["beta_g"] * np.log(radius / p["r0"])
+    if law == "richards":
+        return p["a"] * (1 - (radius / p["K"]) ** (3 * p["nu"]))
+    if law == "greenspan":
+        resting, dead = spheroid.greenspan_layers(radius, critical_radius=p["Rc"], onset=p["Q"])
+        return p["s"] * (1 - resting**3 - p["gamma"] * dead**3)
     depth = p["lambda0"] + p["lambda1"] * np.exp(-radius / p["zeta"]) if law == "variable" else p["lambda"]
     fraction = spheroid.live_fraction(radius, depth=depth) if law == "exact" else 3 * depth / (3 * depth + radius)
     return (p["alpha"] + p["delta"]) * fraction - p["delta"]
@@ -26,7 +31,7 @@ def rate(law, radius, p):
 
 @pytest.mark.parametrize("law", LAWS)
 def test_curves_agree_with_scipy_across_the_prior(law):
-    parameters = draws(law, 100, spread=1.0 if law == "gompertz" else 2.0)
+    parameters = draws(law, 100, spread={"gompertz": 1, "richards": 0.7, "greenspan": 1}.get(law, 2))
     logs = integrate.odeint(
         lambda u, t: rate(law, np.exp(u), parameters) / 3,
         np.log(parameters["r0"]),
@@ -37,7 +42,8 @@ def test_curves_agree_with_scipy_across_the_prior(law):
         mu=0,
         mxstep=10**5,
     )
-    np.testing.assert_allclose(growth_curves(law, TIMES, parameters), np.exp(logs.T), rtol=1e-5)
+    tolerance = 1e-4 if law == "greenspan" else 1e-5  # its rate has two corners, which fool the estimate of error
+    np.testing.assert_allclose(growth_curves(law, TIMES, parameters), np.exp(logs.T), rtol=tolerance)
 
 
 def test_constant_depth_agrees_with_the_implicit_solution():
@@ -102,3 +108,10 @@ def test_the_differential_systems_give_the_laws():
 def test_bad_arguments_are_named(law, times, change, message):
     with pytest.raises(InputError, match=message):
         growth_curves(law, times, {"r0": 100, "alpha": 1, "delta": 1, "lambda": 100} | change)
+
+
+def test_greenspans_layers_have_the_values_found_by_root_finding():
+    assert spheroid.greenspan_layers(300, critical_radius=200, onset=0.8) == pytest.approx(
+        (0.798278, 0.537105), abs=1e-6
+    )
+    assert spheroid.greenspan_layers(150, critical_radius=200, onset=0.8) == (0, 0)
