@@ -11,6 +11,8 @@ from .files.sizes import read_sizes as read_sizes
 from .files.wounds import read_wounds as read_wounds
 from .loading import load as load
 from .parameters import Parameter as Parameter
+from .power import PowerPlan as PowerPlan
+from .power import plan_power as plan_power
 from .scratch.assay import Assay as Assay
 from .scratch.conditions import Conditions as Conditions
 from .scratch.fit import fit_scratch as fit_scratch
@@ -26,3 +28,5 @@ from .scratch.simulation import simulate_summaries as simulate_summaries
 from .spheroid.fit import fit_spheroids as fit_spheroids
 from .spheroid.law import Law as Law
 from .spheroid.result import SpheroidFit as SpheroidFit
+from .wound.fit import fit_wounds as fit_wounds
+from .wound.result import WoundFit as WoundFit

@@ -11,7 +11,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "cellmig"
 BASE = {"tidy", "errors", "arrays", "batches", "compilation", "formatting", "parameters"}
 SCIENCE = BASE | {"inference", "result"}
-MODELS = SCIENCE | {"scratch", "spheroid", "wound"}
+MODELS = SCIENCE | {"scratch", "spheroid", "wound", "power"}
 ALLOWED = {
     "errors": set(),
     "arrays": set(),
@@ -27,6 +27,7 @@ ALLOWED = {
     "scratch": SCIENCE,
     "spheroid": SCIENCE,
     "wound": SCIENCE | {"scratch"},
+    "power": SCIENCE,
     "loading": MODELS | {"files"},
     "plots": MODELS,
     "report": MODELS | {"files", "plots"},

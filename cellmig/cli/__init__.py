@@ -7,12 +7,12 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import design, read, reading, scratch, spheroid, wound
+from . import design, power, read, reading, scratch, spheroid, wound
 from .once import OptionsOnce
 
 app = typer.Typer(
     cls=OptionsOnce,
-    help="Motility and adhesion from scratch assays, and growth laws from spheroid sizes.",
+    help="Closing speeds from wound widths, motility and adhesion from cell positions, and growth laws from spheroids.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,6 +25,7 @@ wound.app.command("read", cls=reading.Wounds)(read.read_wound)
 app.add_typer(wound.app, name="wound")
 app.add_typer(scratch.app, name="scratch")
 app.add_typer(spheroid.app, name="spheroid")
+app.command("power")(power.power)
 
 
 def main() -> None:

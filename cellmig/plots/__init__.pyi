@@ -1,7 +1,9 @@
 from . import designs as designs
+from . import power as power
 from . import scratch as scratch
 from . import spheroid as spheroid
 from . import study as study
+from . import wound as wound
 from .grids import grid_posteriors as grid_posteriors
 from .scratch import animation as animation
 from .scratch import density_profiles as density_profiles

@@ -134,7 +134,11 @@ def _dose_curve(panel: Axes, study: Study, series: str, name: str) -> None:
             title.append(f"EC50 {number(ec50['median'])} ({number(ec50['q05'])} to {number(ec50['q95'])})")
         else:
             title.append("a trend, but no EC50" if response["trend"] else "no clear trend")
-    panel.set(xscale="log", xlabel="dose", title=literal("\n".join(title)))
+    panel.set(
+        xscale="log",
+        xlabel=f"dose ({study['dose_unit']})" if study["dose_unit"] else "dose",
+        title=literal("\n".join(title)),
+    )
     ticks = given[:: -(-len(given) // (9 if len(study["series"]) == 1 else 4))]
     ticks = [0.0, *ticks] if 0 in doses.values() else ticks
     panel.set_xticks([dose or zero for dose in ticks], map(number, ticks))

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # For each kind of result that has figures, the module of `cellmig.plots` whose `report_figures` lists them.
-_PLOTS = {"scratch fit": "scratch", "scratch plan": "designs", "spheroid fit": "spheroid", "wound fit": "wound"}
+_PLOTS = {
+    "scratch fit": "scratch",
+    "scratch plan": "designs",
+    "spheroid fit": "spheroid",
+    "wound fit": "wound",
+    "power plan": "power",
+}
 _MOST_VECTOR_POINTS = 3000  # more than this are drawn as an image, or the page would take seconds to open
 
 

@@ -43,12 +43,14 @@ def compare(
             numbers and the other's verdict, and no sentences.
     """
     places = places_of(units)
-    described = quantities_of(quantities, rescaled)
+    parameters = {each.name: each for each in quantities}
+    described = quantities_of(parameters.values(), rescaled)
     replicates = _replicates(units, places, described)
     described = {name: each for name, each in described.items() if any(name in unit["means"] for unit in replicates)}
     controls, series = arrange(places, control)
     study = Study(
         noun=noun,
+        dose_unit=units[0].dose_unit if units else "",
         quantities=described,
         shares=shares_of(described, primary),
         units=replicates,
@@ -61,7 +63,7 @@ def compare(
     )
     samples = {name: Sample.of(replicates, name) for name in described}
     for name, sample in samples.items():
-        _add_effects(study, name, Effects(sample, controls))
+        _add_effects(study, parameters[name], Effects(sample, controls))
     study["differences"] = {
         group: study["differences"][group] for group in study["groups"] if group in study["differences"]
     }
@@ -116,11 +118,12 @@ def _replicates(units: Sequence[Unit], places: Sequence[Place], quantities: Mapp
     return replicates
 
 
-def _add_effects(study: Study, name: str, effects: Effects) -> None:
-    quantity = study["quantities"][name]
+def _add_effects(study: Study, parameter: Parameter, effects: Effects) -> None:
+    name, quantity = parameter.name, study["quantities"][parameter.name]
     means = {group: effects.mean(group) for group in effects.families}
     for group, mean in means.items():
-        study["groups"][group][name] = _interval(np.exp(mean.quantiles) if quantity["logarithmic"] else mean.quantiles)
+        quantiles = np.exp(mean.quantiles) if parameter.logarithmic else mean.quantiles
+        study["groups"][group][name] = _interval(np.clip(quantiles, *parameter.limits))
     pairs = {group: control for group, control in study["controls"].items() if group in means and control in means}
     changes = {group: effects.difference(group, control) for group, control in pairs.items()}
     tests = max(1, sum(change.freedom > 0 for change in changes.values()))

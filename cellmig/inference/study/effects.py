@@ -29,8 +29,10 @@ class Effects:
 
     def __init__(self, sample: Sample, controls: Mapping[str, str]) -> None:
         self.sample = sample
-        self.families = {group: controls.get(group, group) for group in sample.groups.tolist()}
-        self.families = {group: controls.get(head, head) for group, head in self.families.items()}
+        heads = set(controls.values())
+        self.families = {
+            group: group if group in heads else controls.get(group, group) for group in sample.groups.tolist()
+        }
         self._pools: dict[int, Additive] = {}
 
     def mean(self, group: str) -> Estimate:
@@ -54,7 +56,7 @@ class Effects:
         if min(np.sum(pair.groups == group), np.sum(pair.groups == control)) < 2:
             return Estimate(Additive(pair).difference(group, control).centre)
         alone = Additive(replicates(pair, shared)).difference(group, control)
-        if not shared or len(self.families) == 2:
+        if not shared or len(self.families) == 2 or self.families[group] != control:
             return alone
         pool = self.pool(shared)
         if group not in pool.names or control not in pool.names:

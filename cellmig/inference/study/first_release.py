@@ -83,6 +83,7 @@ def from_format_1(
     }
     return Study(
         noun=noun,
+        dose_unit="",
         quantities=described,
         shares=shares_of(described, None),
         units=replicates,

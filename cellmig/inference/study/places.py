@@ -14,6 +14,7 @@ from ...errors import InputError
 
 ALL = "all"  # the name of the only group, or the only series
 _BETWEEN_WORDS = r"[\s_,;:|+.-]+"
+_UNTREATED = re.compile(r"(?i)(?<![a-z0-9])(ut|nt|untreated|control|ctrl|ctl|vehicle|veh|dmso|mock|none)(?![a-z0-9])")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Unit:
         dose: In any unit. 0 is a control.
         well: Units of one group and block that share it are fields of one well, and count once.
         label: What results call its group. By default, `layout`'s rule.
+        dose_unit: What sentences and figures call the doses' unit.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Unit:
     dose: float | None = None
     well: str | None = None
     label: str | None = None
+    dose_unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,11 @@ class Place:
     block: str | None = None
     dose: float | None = None
     well: str | None = None
+    dose_unit: str = ""
 
     def unit(self, name: str, estimates: Mapping[str, ArrayLike]) -> Unit:
         """The unit that stands here, for `compare`."""
-        return Unit(name, estimates, self.group, self.block, self.dose, self.well, self.label)
+        return Unit(name, estimates, self.group, self.block, self.dose, self.well, self.label, self.dose_unit)
 
 
 class Arrangement(NamedTuple):
@@ -65,11 +69,13 @@ def layout(table: pd.DataFrame, unit_column: str) -> dict[str, Place]:
     """Each unit's place, by its name as text, from whichever of `group`, `block`, `dose` and `well` the table has."""
     columns = [name for name in ("group", "block", "dose", "well") if name in table and name != unit_column]
     distinct = table[[unit_column, *columns]].drop_duplicates()
+    dose_unit = table.attrs.get("units", {}).get("dose", "")
+    dose_unit = "" if " and " in dose_unit else dose_unit  # each series has its own
     units: dict[str, Unit] = {}
     for row in distinct.to_dict("records"):
         name = str(row[unit_column])
         group, block, well = (_text(row.get(column)) for column in ("group", "block", "well"))
-        unit = Unit(name, {}, group, block, _dose(row.get("dose"), name), well)
+        unit = Unit(name, {}, group, block, _dose(row.get("dose"), name), well, dose_unit=dose_unit)
         first = units.setdefault(name, unit)
         for column in columns:
             if getattr(first, column) != getattr(unit, column):
@@ -90,7 +96,9 @@ def places_of(units: Sequence[Unit]) -> list[Place]:
             return ALL if unit.group is None else str(unit.group)
         return f"{unit.dose:.12g}" if unit.group is None else f"{unit.group} {unit.dose:.12g}"
 
-    return [Place(unit.label or label(unit), unit.group, unit.block, unit.dose, unit.well) for unit in units]
+    return [
+        Place(unit.label or label(unit), unit.group, unit.block, unit.dose, unit.well, unit.dose_unit) for unit in units
+    ]
 
 
 def check_control(control: object, places: Mapping[str, Place]) -> str | None:
@@ -125,12 +133,16 @@ def arrange(places: Sequence[Place], control: object) -> Arrangement:
     named = [] if control is None else _named(control, places)
     undosed = [label for label, dose in doses.items() if dose == 0 and groups[label].group not in spanning]
     shared = named or undosed
-    controls = dict.fromkeys(groups, shared[0]) if len(shared) == 1 else _by_name(groups, named, str(control))
+    controls = dict.fromkeys(groups, shared[0]) if len(shared) == 1 else _by_name(groups, shared, control)
+    if len(named) == 1 and (word := _UNTREATED.search(named[0])):
+        # With "PC9 UT" as the control, "KO E" still belongs with "KO UT", which is itself compared with "PC9 UT".
+        own_lines = _by_name(groups, [label for label in groups if _series_pattern(label, word[0])], word[0])
+        controls |= {label: other for label, other in own_lines.items() if label not in (other, *named)}
     for members in series.values():
         first = next(iter(members))
         if spanning and (own := [label for label in members if label in named or members[label] == 0]):
             chosen = next((label for label in own if label in named), own[0])
-            controls |= {label: chosen for label in members if label != chosen}
+            controls |= {label: chosen for label in members if label != chosen or not named}
         elif (borrowed := controls.get(first)) and not doses.get(borrowed):
             members[borrowed] = 0.0
     if not spanning and len(named) != 1 and len(undosed) > 1:
@@ -181,10 +193,11 @@ def _series_pattern(label: str, word: str) -> str | None:
     return None
 
 
-def _by_name(labels: Collection[str], named: Sequence[str], word: str) -> dict[str, str]:
+def _by_name(labels: Collection[str], named: Sequence[str], word: object) -> dict[str, str]:
     controls: dict[str, str] = {}
     for control in sorted(named, key=len):  # so "PC9 KO E" ends with "PC9 KO UT", and not with "PC9 UT"
-        if pattern := _series_pattern(control, word):
+        marker = word if word is not None else (found := _UNTREATED.search(control)) and found[0]
+        if marker and (pattern := _series_pattern(control, str(marker))):
             controls |= {label: control for label in labels if re.fullmatch(pattern, label)}
     return controls
 

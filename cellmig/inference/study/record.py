@@ -69,6 +69,7 @@ class Study(TypedDict):
     """
 
     noun: str
+    dose_unit: str
     quantities: dict[str, Quantity]
     shares: dict[str, float]
     units: list[Replicate]
@@ -134,8 +135,9 @@ def rows(study: Study) -> list[Row]:
             lines.append(_row("difference", group, name, units[name], change, found))
             if "ratio" in found:
                 lines.append(_row("ratio", group, name, "", found["ratio"], found))
+    unit = study["dose_unit"]
     for series, responses in study["dose_response"].items():
-        lines += [_row("ec50", series, name, "dose", each["ec50"]) for name, each in responses.items() if each["ec50"]]
+        lines += [_row("ec50", series, name, unit, each["ec50"]) for name, each in responses.items() if each["ec50"]]
     return lines
 
 

@@ -22,7 +22,9 @@ def describe(study: Study) -> list[str]:
     if not differences:
         return [*_dose_responses(study), *_uncompared(study)]
     if len(differences) > _SPOKEN:
-        return [_tally(study), *_dose_responses(study), *_sensitivity(study)]
+        doses = _dose_responses(study)
+        lead = doses[:1] if len(study["series"]) == 1 or not _tested(study, shown(study)) else []
+        return [*lead, _tally(study), *doses[len(lead) :], *_sensitivity(study)]
     clear_first = sorted(differences, key=lambda group: not _clear_in(study, group))
     return [*(_verdict(study, group) for group in clear_first), *_dose_responses(study)]
 
@@ -136,7 +138,7 @@ def _tally(study: Study) -> str:
     against = f"group {next(iter(controls))}" if len(controls) == 1 else "their own controls"
     clear = [group for group in differences if _clear_in(study, group)]
     if not _tested(study, shown(study)):
-        return f"No group can be compared with {against}: there are too few independent replicates."
+        return f"The groups cannot be compared with {against}: there are too few independent replicates."
     if not clear:
         return f"The {len(differences)} groups show no clear difference from {against}."
     parts = []
@@ -177,18 +179,21 @@ def _uncompared(study: Study) -> list[str]:
 
 def _dose_responses(study: Study) -> list[str]:
     lines = []
-    for series, responses in study["dose_response"].items():
+    by_series = study["dose_response"]
+    for series in sorted(by_series, key=lambda series: not any(each["trend"] for each in by_series[series].values())):
+        responses = by_series[series]
         own = {name: responses[name] for name in shown(study) if name in responses}
         name = next((name for name in own if own[name]["trend"]), next(iter(own)))
         found, label = own[name], study["quantities"][name]["label"]
         subject = f"The {label}" if series == "all" else f"In {series}, the {label}"
         moves = f"{subject} {'rises' if found['rises'] else 'falls'} with dose"
         if math.isnan(found["p_value"]):
-            lines.append(f"{subject} cannot be tested against dose: too few doses share a block.")
+            lines.append(f"{subject} cannot be tested against dose: there are too few replicates within blocks.")
         elif not found["trend"]:
             lines.append(f"{subject} shows no clear trend with dose.")
         elif found["ec50"]:
-            lines.append(f"{moves}, and half the full effect (the EC50) comes at {with_interval(found['ec50'])}.")
+            dose = with_interval(found["ec50"], study["dose_unit"], explained=not lines)
+            lines.append(f"{moves}, and half the full effect (the EC50) comes at {dose}.")
         else:
             lines.append(f"{moves}, but these doses do not bracket the EC50, so none is given.")
     return lines if len(lines) <= _SPOKEN else [" ".join(lines)]

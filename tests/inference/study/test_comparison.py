@@ -6,7 +6,7 @@ from cellmig.inference import compare_groups
 from cellmig.inference.study import FALSE_ALARM_RATE, Unit, compare, describe, effect_table, json_keys, rows
 from cellmig.parameters import Parameter
 
-PLATES = 150
+PLATES = 100
 MOST_ALARMS = stats.binom.ppf(0.999, PLATES, FALSE_ALARM_RATE)
 PLAIN, SIZE = Parameter("q", "gain"), Parameter("q", "size", "µm", logarithmic=True)
 

@@ -29,7 +29,7 @@ def test_the_ec50_is_where_half_the_effect_comes_in_the_quantity_s_own_unit(ec50
 def test_doses_that_do_not_bracket_the_ec50_give_none(ec50):
     study = plate(ec50)
     assert study["dose_response"]["all"]["q"]["trend"] and study["dose_response"]["all"]["q"]["ec50"] is None
-    assert "do not bracket" in describe(study)[1]
+    assert "do not bracket" in describe(study)[0]
 
 
 @pytest.mark.parametrize("options", [{"full": 0}, {"confounded": True}])

@@ -50,6 +50,11 @@ def test_a_word_marks_the_control_of_each_line():
     assert found.controls == {"M1 A/E": "M1 UT", "M10 E": "M10 UT", "M1 KO_E": "M1 KO_UT"}
 
 
+def test_one_line_s_control_is_not_the_control_of_another_line_s_treatments():
+    found = arranged("WT DMSO", group=["WT DMSO", "WT drug", "KO DMSO", "KO drug", "other"])
+    assert found.controls == {"WT drug": "WT DMSO", "KO DMSO": "WT DMSO", "KO drug": "KO DMSO", "other": "WT DMSO"}
+
+
 @pytest.mark.parametrize(
     ("control", "columns", "message"),
     [
