@@ -40,7 +40,7 @@ class CohortFit:
     @property
     def groups(self) -> list[str]:
         """The groups whose means were fitted."""
-        return list(self.models[self.best].means)
+        return list(self.models[self.best].means.columns)
 
     def gain(self, group: str, since: float, day: float, rng: np.random.Generator) -> Array:
         """Draws of the logarithm of a group's growth from one day to a later one, which may be infinite."""
@@ -134,7 +134,7 @@ def fit_cohort(
         return CohortModel(law.shared or law, means, own if with_cores and len(own) else None, priors)
 
     def weighed(means: pd.DataFrame) -> CohortFit:
-        with_cores = cores["group"].isin(means.columns).any() and any(law.rind for law in laws)
+        with_cores = bool(cores["group"].isin(means.columns).any()) and any(law.rind for law in laws)
         models = {law.name: model(law, means, with_cores) for law in laws if law.rind or not with_cores}
         return CohortFit(models, dict(zip(models, fitted(list(models.values())), strict=True)))
 

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
 from ..arrays import Array
@@ -46,6 +47,7 @@ class CohortModel(LawModel):
     cores: pd.DataFrame | None = None
     priors: Priors = field(default_factory=dict)
     target_error = 0.05
+    particles = 800  # the first radii and the errors add parameters, but little difficulty
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "radii", self.means.mean(axis=1).to_numpy())
@@ -76,7 +78,7 @@ class CohortModel(LawModel):
         """The log density of the means and the cores."""
         values, groups, none = self.named(parameters), len(self._firsts), np.zeros(len(parameters))
         gaps, kinds = self._gaps
-        own_slow, own_new = values.get("group_sigma", none) ** 2, values.get("group_w", none) ** 2 + RESOLUTION**2
+        own_slow, own_new = values.get("group_sigma", none) ** 2, values.get("group_w", none).clip(RESOLUTION) ** 2
         slow = np.stack([own_slow + groups * values["plate_sigma"] ** 2, own_slow], axis=1)
         new = np.stack([own_new + groups * values["plate_w"] ** 2, own_new], axis=1)
         memory = np.exp(np.outer(-1 / values["shared_tau"], gaps))
@@ -108,11 +110,11 @@ class CohortModel(LawModel):
         return np.array(self.means.to_numpy(float).T, order="C")
 
     @cached_property
-    def _gaps(self) -> tuple[Array, Array]:
+    def _gaps(self) -> tuple[Array, NDArray[np.intp]]:
         return np.unique(np.diff(self._times, prepend=-np.inf).round(6), return_inverse=True)
 
     @cached_property
-    def _cores(self) -> tuple[Array, Array, Array]:
+    def _cores(self) -> tuple[Array, Array, NDArray[np.bool_]]:
         assert self.cores is not None
         radii, cores = self.cores["radius"].to_numpy(), self.cores["core"].to_numpy()
         return radii, cores, cores >= SMALLEST_CORE

@@ -1,6 +1,6 @@
 """What a spheroid fit finds, as plain values that can be saved, and the quantities that it quotes."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, final
 
 from ..arrays import Interval
 from ..inference.study import Study
@@ -70,6 +70,7 @@ class Named(TypedDict):
     group: NotRequired[str]
 
 
+@final
 class Fitted(Named, Weighed):
     """One spheroid. `start` is the day to which its first radius and growth rate refer."""
 
@@ -81,6 +82,7 @@ class Fitted(Named, Weighed):
     warnings: list[str]
 
 
+@final
 class Unfitted(Named):
     """A spheroid to which no law was fitted, and why."""
 

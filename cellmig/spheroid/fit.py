@@ -81,18 +81,17 @@ def fit_spheroids(
     usable = [each for each in curves if each.fault is None]
     if usable and forecast is not None and forecast < (first := min(each.start for each in usable)):
         raise InputError(f"The forecast is for day {forecast:g}, before the first reading, on day {first:g}.")
-    errors_by_name = _unfittable(curves)
-    fittable = [each for each in curves if each.name not in errors_by_name]
+    unfittable = _unfittable(curves)
+    fittable = [each for each in curves if each.name not in unfittable]
     rng = np.random.default_rng([seed, 1])
     with serial_linear_algebra():
         work = partial(fit_single, settings=settings)
         outcomes = run_batches(work, fittable, seed=seed, workers=workers, description="Fitting spheroids")
         results = dict(zip([each.name for each in fittable], outcomes, strict=True))
         singles = {name: each for name, each in results.items() if isinstance(each, Single)}
+        failed = {name: each["error"] for name, each in results.items() if not isinstance(each, Single)} | unfittable
         found = [
-            singles[each.name].findings
-            if each.name in singles
-            else results.get(each.name) or Unfitted(**named(each), error=errors_by_name[each.name])
+            singles[each.name].findings if each.name in singles else Unfitted(**named(each), error=failed[each.name])
             for each in curves
         ]
         if not singles and (len(gathered(usable)) < 2 and sum(len(each.times) > 1 for each in usable) < 2):
@@ -117,7 +116,7 @@ def fit_spheroids(
         warnings=[],
         notes=[*sizes.attrs.get("notes", []), *notes],
         spheroids=found,
-        cohort=whole and whole.findings(rng),
+        cohort=whole.findings(rng) if whole else None,
         study=compared,
         laws=[law.name for law in settings.laws],
         own_laws={

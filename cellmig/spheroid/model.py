@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +63,7 @@ class LawModel(ABC):
     priors: Priors
     parameters: tuple[Parameter, ...]
     target_error = 0.02  # of ln Z
+    particles: ClassVar[int | None] = None
 
     @abstractmethod
     def log_likelihood(self, parameters: Array) -> Array:
@@ -101,6 +103,7 @@ class LawModel(ABC):
             widened=self.varied,
             ridge=ridge,
             scouts=0,
+            particles=self.particles,
             seed=rng,
         )
 

@@ -11,6 +11,7 @@ from ..errors import InputError
 from . import shapes, wording
 from .curves import FEWEST_READINGS, Curve, gathered, mean_curves, on_visits
 
+_ALIKE = 0.15  # in the logarithm of the radius: groups that start further apart were seeded differently
 _PLATE_WIDE_MISS = 0.3  # a smaller step that most of a group take together is real
 
 
@@ -23,8 +24,10 @@ def prepare(
         return list(curves), [], None
     if treated_from is not None:
         _mark_treated(usable, _untreated_groups(usable, controls), treated_from)
-    _drop_wild_readings(usable)
-    formed = _forming_days(usable, controls)
+    # A wild reading can pass for forming, and forming for wild readings. So those are judged once more after it.
+    tamed = [replace(each, warnings=[]) for each in usable]
+    _drop_wild_readings(tamed)
+    formed = _forming_days(tamed, controls)
     notes = wording.means([each.name for each in usable if each.samples is not None])
     if keep_forming:
         for curve in filter(lambda each: each.name in formed, usable):
@@ -33,6 +36,7 @@ def prepare(
         curves = _without_forming(curves, formed)
         notes += wording.forming(formed)
     usable = [each for each in curves if each.fault is None]
+    _drop_wild_readings(usable)
     return list(curves), notes, _mark_parting(usable, controls) if usable and treated_from is None else None
 
 
@@ -91,14 +95,14 @@ def _forming_days(curves: Sequence[Curve], controls: Mapping[str, str]) -> dict[
     the group's control shows it too or, where no control is named, if every group does.
     """
     groups = {members[0].place.label: members for members in gathered(curves)}
-    compacts = {label: _compacts_until(_typical(members)) for label, members in groups.items()}
+    compacts = {label: _forms_until(_typical(members)) for label, members in groups.items()}
     formed = {}
     for label, members in groups.items():
         trusted = label not in controls if controls else len(groups) == 1 or None not in compacts.values()
         common = compacts[label] if trusted else compacts.get(controls.get(label, ""))
         for curve in members:
-            rest = curve.between(common or -np.inf, np.inf)
-            own = [common, shapes.leaps_until(curve.times, curve.radii), _compacts_until(rest) if trusted else None]
+            rest = curve if common is None else curve.between(common, np.inf)
+            own = [common, shapes.leaps_until(curve.times, curve.radii), _forms_until(rest) if trusted else None]
             if later := [day for day in own if day is not None and day > curve.start]:
                 formed[curve.name] = max(later)
     return formed
@@ -111,12 +115,14 @@ def _without_forming(curves: Sequence[Curve], formed: Mapping[str, float]) -> li
 
 
 def _mark_parting(curves: Sequence[Curve], controls: Mapping[str, str]) -> float | None:
-    """Find the day after which groups part from their controls, or from the one that ends largest, and note it."""
-    means = np.log(mean_curves(curves)).dropna()
+    """Find the day after which groups part from their controls, or else from the one that ends largest."""
+    means = mean_curves(curves).dropna().apply(np.log)
     if len(means) < FEWEST_READINGS or means.shape[1] < 2:
         return None
     largest = means.iloc[-1].idxmax()
     pairs = controls or {label: largest for label in means if label != largest}
+    if not controls and np.ptp(means.iloc[0]) > _ALIKE:
+        return None
     gaps = {label: means[label] - means[other] for label, other in pairs.items() if {label, other} <= set(means)}
     day = shapes.parting_day(means.index.to_numpy(), np.column_stack(list(gaps.values()))) if gaps else None
     for curve in curves:
@@ -127,10 +133,17 @@ def _mark_parting(curves: Sequence[Curve], controls: Mapping[str, str]) -> float
 
 def _typical(members: Sequence[Curve]) -> Curve:
     """The median of a group's curves, each scaled to the group's size."""
-    logs = np.log(on_visits(members))
+    logs = on_visits(members).apply(np.log)
     typical = (logs - logs.sub(logs.median(axis=1), axis=0).median()).median(axis=1)
     return replace(members[0], times=typical.index.to_numpy(), radii=np.exp(typical.to_numpy()))
 
 
-def _compacts_until(curve: Curve) -> float | None:
-    return shapes.compacts_until(curve.times, curve.radii, np.inf if curve.treated_from is None else curve.treated_from)
+def _forms_until(curve: Curve) -> float | None:
+    if len(curve.times) < FEWEST_READINGS:
+        return None
+    leap = shapes.leaps_until(curve.times, curve.radii)
+    rest, treated = curve if leap is None else curve.between(leap, np.inf), curve.treated_from
+    compact = shapes.compacts_until(
+        rest.times, rest.radii, np.inf if treated is None else treated, after_leap=leap is not None
+    )
+    return leap if compact is None else compact

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -67,7 +67,7 @@ class SpheroidFit(Result[SpheroidDetails]):
     @cached_property
     def spheroids(self) -> dict[str, Fitted]:
         """The findings for each spheroid that could be fitted, as in `to_dict`."""
-        return {each["id"]: cast(Fitted, each) for each in self.details["spheroids"] if "error" not in each}
+        return {each["id"]: each for each in self.details["spheroids"] if "error" not in each}
 
     @property
     def cohort(self) -> Cohort | None:

@@ -10,11 +10,12 @@ from ..arrays import Array
 _NEIGHBOURS = 4  # a parabola through these predicts a reading
 _USUAL_NOISE, _USUAL_WEIGHT = 0.02, 2  # stands in, as this many readings, where a curve is too short to show its own
 _WILD_RATE = 1e-3  # of curves with normal errors that lose a reading
-_LEAST_MISS, _LEAST_MISS_AT_AN_END = 0.1, 0.15  # in the logarithm of the radius
+_LEAST_MISS, _LEAST_MISS_AT_A_TURN = 0.1, 0.15  # in the logarithm of the radius
 _MOST_WILD = 10
 _LEAP = 1.0  # per day in the logarithm of the radius, which is twentyfold in volume
 _LEAST_COMPACTION = 0.04
-_SWELLING = 2.5  # times as fast as any growth that follows
+_LARGE_SWELLING = 0.25
+_SWELLING = 2  # times as fast as any growth that follows
 _PARTING_EVIDENCE = 3  # nats
 
 
@@ -34,9 +35,16 @@ class Shrinkage(NamedTuple):
     until: float
 
 
+class _Dip(NamedTuple):
+    peak: int
+    trough: int
+    depth: float
+
+
 def wild_readings(times: Array, radii: Array) -> list[Wild]:
     """The readings that are far out of line, judged by the scatter of the others."""
-    found: list[Wild] = []
+    found: dict[int, Wild] = {}
+    places = np.arange(len(times))
     while len(times) > _NEIGHBOURS and len(found) < min(_MOST_WILD, len(times) / 5):
         misses, gains = _misses(times, np.log(radii))
         suspects = np.union1d(np.argsort(-np.abs(misses / gains))[:4], [0, len(times) - 1])
@@ -45,14 +53,19 @@ def wild_readings(times: Array, radii: Array) -> list[Wild]:
         without = {i: _roughness(np.delete(times, i), np.log(np.delete(radii, i)), 1) for i in suspects}
         if not without or not _is_wild(times, radii, index := min(without, key=without.__getitem__)):
             break
-        found.append(Wild(times[index], radii[index], radii[index] * np.exp(-misses[index])))
-        times, radii = np.delete(times, index), np.delete(radii, index)
-    return found
+        found[places[index]] = Wild(times[index], radii[index], radii[index] * np.exp(-misses[index]))
+        times, radii, places = (np.delete(each, index) for each in (times, radii, places))
+    # Three or more close together are a phase of the curve, or a step in it.
+    ordered = sorted(found)
+    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > _NEIGHBOURS) + 1)
+    return [found[place] for run in runs if len(run) < 3 for place in run]
 
 
 def _is_wild(times: Array, radii: Array, index: int) -> bool:
     """Errors may be constant in the radius or in its logarithm, and either may be the smooth one. Ask both."""
-    least = _LEAST_MISS_AT_AN_END if index in (0, len(times) - 1) else _LEAST_MISS
+    before, after = np.diff(radii[:index][-2:]), np.diff(radii[index + 1 :][:2])
+    bridged = len(before) and len(after) and before[0] * after[0] > 0  # at an end or a turn, a parabola is a poor guide
+    least = _LEAST_MISS if bridged else _LEAST_MISS_AT_A_TURN
     freedom, signs = len(times) - 4, set()
     for values, unit in ((np.log(radii), 1), (radii, np.median(radii))):
         misses, gains = _misses(times, values)
@@ -94,41 +107,40 @@ def leaps_until(times: Array, radii: Array) -> float | None:
     return float(times[leaps[-1] + 1]) if len(leaps) else None
 
 
-def compacts_until(times: Array, radii: Array, treated_from: float = np.inf) -> float | None:
+def compacts_until(times: Array, radii: Array, treated_from: float, *, after_leap: bool) -> float | None:
     """The day on which growth starts, if the curve falls first, from its start or after a swelling.
 
     A fall that follows ordinary growth is not compaction, and nor is one that starts with a treatment.
     """
-    dip = _dip(times, radii, _LEAST_COMPACTION)
-    if dip is None:
+    least = _LEAST_COMPACTION / 2 if after_leap else _LEAST_COMPACTION
+    dip = _dip(times, radii, least, times[0] + np.ptp(times) / 3)
+    if dip is None or times[dip.peak] >= treated_from:
         return None
-    peak, trough = dip
-    logs = np.log(radii)
-    if times[peak] > times[0] + np.ptp(times) / 3 or times[peak] >= treated_from:
+    logs, (peak, trough, depth) = np.log(radii), dip
+    rise, later = logs[peak] - logs[0], trough + max(1, (len(times) - trough) // 3)
+    regrowth = (logs[later] - logs[trough]) / (times[later] - times[trough])
+    pace = rise / (times[peak] - times[0]) if peak else np.inf
+    if rise > _LEAST_COMPACTION and pace < _SWELLING * regrowth:
         return None
-    rise = logs[peak] - logs[0]
-    if rise > _LEAST_COMPACTION and leaps_until(times, radii) is None:
-        later = trough + max(1, (len(times) - trough) // 3)
-        regrowth = (logs[later] - logs[trough]) / (times[later] - times[trough])
-        if rise / (times[peak] - times[0]) < (1 if peak == 1 else _SWELLING) * regrowth:
-            return None
-    return float(min(times[trough], treated_from))
+    # The corners of a large swelling pass for noise, and the swelling is evidence enough.
+    clear = depth > 4 * noise(times, radii) or (rise > _LARGE_SWELLING and peak <= 2 and trough > peak + 1)
+    return float(min(times[trough], treated_from)) if clear else None
 
 
-def _dip(times: Array, radii: Array, least: float) -> tuple[int, int] | None:
-    """The peak and the trough of the deepest fall from which the curve recovers."""
+def _dip(times: Array, radii: Array, least: float, latest: float = np.inf) -> _Dip | None:
+    """The peak and the trough of the deepest fall, from a peak no later than `latest`, that the curve recovers from."""
     if len(times) < 4:
         return None
     logs = np.log(radii)
-    smooth = _smooth(logs, min(5, len(logs) // 8))
+    smooth = _smooth(logs, min(3, len(logs) // 8))
     falls = np.maximum.accumulate(smooth) - smooth
     rises = np.maximum.accumulate(smooth[::-1])[::-1] - smooth
+    falls[np.maximum.accumulate(smooth) > smooth[times <= latest].max()] = 0
     middle = int(np.argmax(np.minimum(falls, rises)))
-    least = max(least, 4 * noise(times, radii) / (1 if len(logs) < 16 else 1.15))
-    if min(falls[middle], rises[middle]) <= least:
+    if (depth := min(falls[middle], rises[middle])) <= least:
         return None
     peak = int(np.argmax(logs[:middle]))
-    return peak, peak + int(np.argmin(logs[peak : middle + np.argmax(smooth[middle:])]))
+    return _Dip(peak, peak + int(np.argmin(logs[peak : middle + np.argmax(smooth[middle:])])), depth)
 
 
 def shrinkage(times: Array, radii: Array) -> Shrinkage | None:
@@ -145,8 +157,8 @@ def shrinkage(times: Array, radii: Array) -> Shrinkage | None:
         if logs[top] - logs[0] > max(0.03, 3 * scatter) and logs[top] > logs[-1]:
             return Shrinkage(1 - radii[-1] / radii[top], times[top], times[-1])
         return Shrinkage(-np.expm1(-max(overall, logs[0] - logs[-1])), times[0], times[-1])
-    if dip := _dip(times, radii, 0.1):
-        return Shrinkage(1 - radii[dip[1]] / radii[dip[0]], times[dip[0]], times[dip[1]])
+    if dip := _dip(times, radii, max(0.1, 4 * scatter)):
+        return Shrinkage(1 - radii[dip.trough] / radii[dip.peak], times[dip.peak], times[dip.trough])
     return None
 
 

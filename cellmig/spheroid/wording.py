@@ -151,7 +151,7 @@ def warnings(details: SpheroidDetails, laws: Mapping[str, Law], *, has_cores: bo
     found, cohort = details["spheroids"], details["cohort"]
     if not any("error" not in each for each in found):  # a comparison of sizes alone, as the notes say
         found = [each for each in found if not str(each.get("error")).startswith(_TOO_FEW)]
-    own = [(each["id"], text) for each in found if "warnings" in each for text in each["warnings"]]
+    own = [(each["id"], text) for each in found if "error" not in each for text in each["warnings"]]
     lines = failures(found) + _gathered(own) + details["study"]["warnings"]
     if cohort:
         lines += [f"For the cohort: {line}" for line in _doubts(cohort, laws)]

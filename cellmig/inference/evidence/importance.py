@@ -78,6 +78,7 @@ def estimate_evidence(
     widened: Collection[str] = (),
     ridge: Ridge | None = None,
     scouts: int | None = None,
+    particles: int | None = None,
     seed: Seed = None,
 ) -> Evidence:
     """Estimate ln Z to about `target_error`. If that fails, try again with more effort, then say so in `doubt`.
@@ -93,6 +94,8 @@ def estimate_evidence(
     `scouts` draws from the prior look for narrow modes. One whose slopes cover less than about 5 / `scouts` of the
     prior can be missed, with no doubt raised. The default is 200,000, or 0 with a `ridge`, which says where the
     posterior lies. With 0 the likelihood is called for about a tenth as many draws.
+
+    Tempering carries 1,000 `particles`, or 20 for each pair of parameters. Fewer serve if most are nearly independent.
     """
     scouts = (_SCOUTS if ridge is None else 0) if scouts is None else scouts
     if not 1e-4 <= target_error < np.inf:
@@ -101,7 +104,7 @@ def estimate_evidence(
         raise InputError(f"The number of scouts must be from 0 to 10,000,000, not {scouts:,}.")
     rng, target = generator(seed), Target(log_likelihood, prior, ridge)
     wide = np.isin(prior.names, list(widened))
-    particles = max(1000, 20 * len(prior.names) ** 2)  # the mixtures' unknowns grow as the square
+    particles = particles or max(1000, 20 * len(prior.names) ** 2)  # the mixtures' unknowns grow as the square
     with serial_linear_algebra():
         for effort, steps in ((1, 8), (2, 40)):
             tempering = tempered_smc(
