@@ -11,10 +11,11 @@ from scipy import stats
 from ..arrays import Array
 from ..batches import Seed, Workers
 from ..inference.abc.chains import Chains, abc_mcmc
-from ..inference.abc.distances import Simulator
+from ..inference.abc.distances import Screening, Simulator
 from ..inference.priors import Prior
 from .assay import Assay
-from .rules import hop_rule
+from .rules import hop_rule, rates_of
+from .screening import screened_distances
 from .simulation import simulate_summaries
 
 # The parameters behind the paper's synthetic data, as arguments for `simulate`. Its 0.5 per minute is 30 per hour.
@@ -64,6 +65,11 @@ def mcmc(
 
     `observed` is the data's ``summarise(runs, "pcf")``.
     """
-    single_runs = simulator(assay, model=model, workers=workers)
+
+    def distances(parameters: Array, observed: Array, tolerance: Array, rng: np.random.Generator) -> Array:
+        rates = rates_of(hop_rule(model), dict(zip(("motility", "adhesion"), parameters.T, strict=True)))
+        return screened_distances(assay, rates, observed, tolerance, rng, workers)
+
+    single_runs = Screening(simulator(assay, model=model, workers=workers), distances)
     times = len(assay.wells[0].times) - 1
     return abc_mcmc(single_runs, prior(model), observed, steps=steps, times=times, seed=seed)

@@ -202,14 +202,17 @@ def _rates(rule: HopRule, motility: ArrayLike, proliferation: ArrayLike, own: Ma
     return rates_of(rule, {"motility": motility, "proliferation": proliferation, **own})
 
 
-def _blocks(well: Well, dynamics: Dynamics, by_events: bool = False) -> list[_Block]:
-    """Draws in blocks, the dearest first. A block costs as much as its fastest run, so like hop rates go together.
+def dearest_first(well: Well, dynamics: Dynamics) -> NDArray[np.intp]:
+    """The order in which draws fill blocks. A block costs as much as its fastest run, so like hop rates go together.
 
     The bins are coarse, since a full sort would give each narrow range of motility a shared error of its own.
     """
     peaks = dynamics.hops.max(axis=2) @ dynamics.period_hours(well.duration) / well.duration
-    order = np.argsort(-np.floor(3 * np.log2(np.maximum(peaks, 1e-9))), kind="stable")
-    blocks = []
+    return np.argsort(-np.floor(3 * np.log2(np.maximum(peaks, 1e-9))), kind="stable")
+
+
+def _blocks(well: Well, dynamics: Dynamics, by_events: bool = False) -> list[_Block]:
+    order, blocks = dearest_first(well, dynamics), []
     for first in range(0, len(order), LANES):
         runs = order[first : first + LANES]
         singly, together = _event_seconds(well, dynamics[runs]), _block_seconds(well, dynamics[runs])

@@ -1,7 +1,7 @@
 """Marjoram's ABC-MCMC: a random walk that moves only when its simulation lands near the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,14 +10,27 @@ from ...arrays import Array
 from ...batches import Seed, generator, progress
 from ...errors import InputError
 from ..priors import Prior
-from .distances import Simulator, as_tolerance, l1_distances, nothing_meets, require_variation, simulate_checked
+from .distances import (
+    Screening,
+    Simulator,
+    as_observed,
+    as_tolerance,
+    l1_distances,
+    nothing_meets,
+    require_variation,
+    simulate_checked,
+)
 from .queue import Queue
 
 _REACH = 2.5  # the proposal's half-width, in posterior standard deviations
 _POPULATION = 200  # states accepted in a round of tuning; sets the acceptance rate to about 7% of itself
 _TUNING_ROUNDS = 8
-_DRAWS_PER_CALL = 2048  # more would keep more cores busy, but waste more simulations when the chains move
+_DRAWS_PER_CALL = 3072  # more would keep more cores busy, but waste more simulations when the chains move
 _PATIENCE = 20  # a chain is stuck after this many of the waits that the target acceptance implies
+_SLACK = 1.2  # a round of tuning may need a tolerance this much wider than the last round's
+
+# The distances of simulations at these parameters. Those beyond the limits, if any are given, may be understated.
+_Measure = Callable[[Array, Array | None], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +54,7 @@ class Chains:
 
 
 def abc_mcmc(
-    simulator: Simulator,
+    simulator: Simulator | Screening,
     prior: Prior,
     observed: ArrayLike,
     *,
@@ -65,8 +78,11 @@ def abc_mcmc(
         raise InputError(f"The target acceptance must be from 0.0005 to 0.25, not {acceptance}.")
     rng = generator(seed)
 
-    def measure(parameters: Array) -> Array:
-        return l1_distances(simulate_checked(simulator, prior, parameters, rng), observed, times=times)
+    def measure(parameters: Array, limits: Array | None) -> Array:
+        if isinstance(simulator, Screening) and limits is not None:
+            return simulator.distances(parameters, as_observed(observed), limits, rng)
+        whole = simulator.simulator if isinstance(simulator, Screening) else simulator
+        return l1_distances(simulate_checked(whole, prior, parameters, rng), observed, times=times)
 
     given = None if tolerance is None else as_tolerance(tolerance, times)
     with progress("Running chains", steps) as advance:
@@ -78,7 +94,7 @@ def abc_mcmc(
 
 @dataclass(frozen=True)
 class _Walk:
-    measure: Callable[[Array], Array]
+    measure: _Measure
     prior: Prior
     box: Array  # its columns are the half-edges of the proposal's box
     tolerance: Array
@@ -92,12 +108,12 @@ class _Walk:
         """Distances of the `wanted` proposals. The others are not simulated, and count as infinitely far."""
         distances = np.full((*wanted.shape, self.tolerance.size), np.inf)
         if wanted.any():
-            distances[wanted] = self.measure(proposals[wanted])
+            distances[wanted] = self.measure(proposals[wanted], self.tolerance)
         return distances
 
 
 def _tune(
-    measure: Callable[[Array], Array], prior: Prior, given: Array | None, acceptance: float, rng: np.random.Generator
+    measure: _Measure, prior: Prior, given: Array | None, acceptance: float, rng: np.random.Generator
 ) -> tuple[_Walk, Array, Array]:
     """A walk with its box and tolerance set, and weighted draws from its posterior, by population Monte Carlo.
 
@@ -105,7 +121,7 @@ def _tune(
     """
     trials = round(_POPULATION / acceptance)
     proposals = prior.sample(trials, rng)
-    distances = measure(proposals)
+    distances = measure(proposals, None)
     floor = np.zeros(distances.shape[1]) if given is None else given
     excess = (distances - floor).max(axis=1)
     require_variation(excess)
@@ -114,7 +130,7 @@ def _tune(
     weights = np.full(len(population), 1 / len(population))
     for _ in range(_TUNING_ROUNDS):
         box = _REACH * np.linalg.cholesky(np.atleast_2d(np.cov(population.T, aweights=weights)))
-        walk = _Walk(measure, prior, box, floor)
+        walk = _Walk(measure, prior, box, floor + _SLACK * level)
         parents = rng.choice(population, trials, p=weights)
         proposals, log_odds = walk.propose(parents, rng.uniform(-1, 1, parents.shape))
         distances = walk.distances(proposals, log_odds > -np.inf)
@@ -136,7 +152,7 @@ def _tune(
     meets = excess[near] <= 0
     if not meets.any():
         raise nothing_meets(given, distances[np.isfinite(excess)])
-    return walk, population[meets], weights[meets] / weights[meets].sum()
+    return replace(walk, tolerance=given), population[meets], weights[meets] / weights[meets].sum()
 
 
 def _importance(accepted: Array, parents: Array, weights: Array, walk: _Walk) -> Array:

@@ -1,7 +1,7 @@
 """How far simulations lie from the data, for the samplers that accept by distance."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,17 @@ from ..priors import Prior
 
 # Takes parameters of shape (draws, parameters), does its own parallel work, and returns (draws, summaries).
 Simulator: TypeAlias = Callable[[Array, np.random.Generator], Array]
+
+
+class Screening(NamedTuple):
+    """A simulator, and a cheaper way to learn which of its runs come within a tolerance.
+
+    `distances` takes the parameters, the observed summaries, a tolerance for each time, and a generator. It returns
+    what `l1_distances` would, but may stop a run at the first time that it misses, and give 0 for the later ones.
+    """
+
+    simulator: Simulator
+    distances: Callable[[Array, Array, Array, np.random.Generator], Array]
 
 
 def as_observed(observed: ArrayLike) -> Array:

@@ -5,7 +5,7 @@ runs, and each accepts the attempt with the share that its own rate has of the c
 model's law, and runs of one block are weakly correlated.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ _RARE_HOPS = 30  # per site over the whole assay
 _ITSELF = ((0, 0),)  # a column's cells are the pairs that they make with themselves
 
 Bits = NDArray[np.uint64]
+Lattices = NDArray[np.uint8]  # 0 or 1, shape (run, site), with the padding of a block
 
 
 class _Clocks(NamedTuple):
@@ -51,9 +52,27 @@ def run_block(
 
     `floor` is the cells kept in the first column (0 between walls).
     """
-    (columns, rows), frames, runs = well.start.shape, len(well.times) - 1, len(dynamics)
     followed = well.followed[: None if "tracks" in statistics else 0]
     block = _Block(well, floor, dynamics, followed, "displacement" in statistics, rng)
+    return _run(block, well, dynamics, followed, statistics)
+
+
+def run_on(
+    well: Well, floor: int, dynamics: Dynamics, lattices: Lattices | None, rng: np.random.Generator
+) -> tuple[Tallies, Callable[[NDArray[np.intp]], Lattices]]:
+    """Go on from each run's own lattice, or else from the well's start.
+
+    Returns the columns' counts, and a function that gives the last lattices of chosen runs.
+    """
+    nobody = well.followed[:0]
+    block = _Block(well, floor, dynamics, nobody, False, rng, lattices)
+    return _run(block, well, dynamics, nobody, ()), block.lattices
+
+
+def _run(
+    block: "_Block", well: Well, dynamics: Dynamics, followed: NDArray[np.intp], statistics: Collection[str]
+) -> Tallies:
+    (columns, rows), frames, runs = well.start.shape, len(well.times) - 1, len(dynamics)
     kinds = pair_kinds(statistics)
     counts = np.zeros((frames, columns, LANES), np.int64)
     pairs = np.zeros((frames, len(kinds), columns, LANES), np.int64)
@@ -90,13 +109,18 @@ class _Block:
         followed: NDArray[np.intp],
         tag_all: bool,
         rng: np.random.Generator,
+        lattices: Lattices | None = None,
     ) -> None:
         columns, self._rows = well.start.shape
         self._well, self._dynamics, self._rng, self._reservoir = well, dynamics, rng, floor > 0
         self._seeds = rng.integers(2**64, size=(4, WORDS), dtype=np.uint64)
         self._offsets = draw_offsets(len(dynamics), rng)
         self._sites = zeros((columns + PADDING) * self._rows)
-        place_cells(self._sites, np.ascontiguousarray(well.start, float), self._seeds)
+        if lattices is None:
+            place_cells(self._sites, np.ascontiguousarray(well.start, float), self._seeds)
+        else:
+            packed = np.packbits(lattices.T.copy(), axis=1, bitorder="little")
+            self._sites.view(np.uint8)[:, : packed.shape[1]] = packed
         self.tags, self.origins = _tags(well, self._sites, followed, tag_all)
         self._sighting_wheel = self._restore_hidden() if dynamics.missed.any() else None
         self._surplus = _surplus(self._sites, self._rows, floor)
@@ -121,6 +145,10 @@ class _Block:
             advance_pairs(*shared, self._crowd_wheels, self.tags)
         else:
             advance_sites(*shared)
+
+    def lattices(self, runs: NDArray[np.intp]) -> Lattices:
+        """The present lattices of these runs."""
+        return self._sites.view(np.uint8).T[runs // 8] >> (runs % 8).astype(np.uint8)[:, None] & 1
 
     def seen(self) -> Bits:
         """The cells that a frame taken now would show."""
