@@ -119,8 +119,8 @@ def read_curves(
         table, roles = source.table, source.roles
         reading.load(source, suspects(table) if "size" in roles else [])
         if "id" in roles and (unnamed := table.unlabelled(roles["id"])).any() and not unnamed.all():
-            table.leave_out(unnamed, f"name no {subject.noun}")
-        if not len(table.cells):
+            table.leave_out(unnamed, f"with no name for the {subject.noun}")
+        if not len(table.lines):
             continue
         keys = {key(heading) for heading in table.headings}
         allowed = {"time", "group", "dose", "block", "core", "", *subject.measures}

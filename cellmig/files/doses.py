@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..errors import InputError
-from .tables.numbers import MISSING, NUMBER
-from .tables.table import Table, listed
+from .tables.numbers import MISSING, NUMBER, is_number
+from .tables.table import Coded, Table, listed
 from .tables.units import plain
 
 # Letter case matters here: 10 nM is a dose, and 10 nm is a length.
@@ -46,7 +45,7 @@ class Dose(NamedTuple):
 def unit_in(heading: str) -> str:
     """The unit of dose that ends a heading such as ``Erlotinib (nM)``, or an empty string."""
     match = _IN_HEADING.search(heading)
-    return match[1] if match else ""
+    return match[1] if match and not _IN_NAME.search(heading) else ""
 
 
 def is_dose_unit(text: str) -> bool:
@@ -71,26 +70,26 @@ def read_dose(text: str, unit: str = "") -> Dose | None:
     return Dose(_amount(match[1]), match[2] or unit)
 
 
-def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> "pd.Series[str]":
+def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> Coded:
     """Each row's dose as text for `read_dose`, with the unit that its heading or a column of units gives."""
     column, labels = roles["dose"], table.labels(roles["dose"])
     unit = unit_in(table.headings[column]) or table.unit(column)
-    if all(NUMBER.fullmatch(text) or MISSING.fullmatch(text) for text in labels.unique()):
-        amounts = pd.Series(table.numbers(column, decimal), labels.index)
-        labels = amounts.map({amount: f"{amount:.12g}" for amount in amounts.unique()}).mask(
-            labels.str.lower() == "none", "0"
+    if all(is_number(text) or MISSING.fullmatch(text) for text in labels.values):
+        amounts = table.numbers(column, decimal)[np.unique(labels.codes, return_index=True)[1]]
+        labels = labels.recoded(
+            text if np.isnan(amount) else f"{amount:.12g}" for text, amount in zip(labels.values, amounts, strict=True)
         )
     if "dose unit" in roles:
-        is_number = labels.map({text: NUMBER.fullmatch(text) is not None for text in labels.unique()})
-        labels = labels.mask(is_number, (labels + " " + table.labels(roles["dose unit"])).str.strip())
-    texts = {}
-    for label in labels.unique():
+        bare = labels.among(set(filter(is_number, labels.values)))
+        labels = Coded.of(np.where(bare, labels.rows() + " " + table.labels(roles["dose unit"]).rows(), labels.rows()))
+    texts = []
+    for label in labels.values:
         try:
-            texts[label] = str(read_dose(label, unit) or "")
+            texts.append(str(read_dose(label.strip(), unit) or ""))
         except InputError:
-            problem = "is not a dose. Write it as in 10 nM; or give --column dose= to read no doses."
-            raise table.fault(column, (labels == label).to_numpy(), problem) from None
-    return labels.map(texts)
+            problem = "is not a dose. Write it as in 0.5 or 1000 nM; or give --column dose= to read no doses."
+            raise table.fault(column, labels.among({label}), problem) from None
+    return labels.recoded(texts)
 
 
 def split_name(name: str) -> tuple[str, Dose | None]:

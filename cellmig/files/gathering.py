@@ -1,6 +1,5 @@
 """Joining the rows of all tables, so that each `id` is one well or one spheroid."""
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
@@ -9,7 +8,7 @@ from .placing import LABELS
 from .reading import Reading, Source
 from .tables.table import listed
 from .tables.units import plain
-from .treatments import assign_treatments, files_as_blocks
+from .treatments import assign_treatments
 
 DESIGN = ("group", "dose", "block", "well")  # the optional columns of every tidy table
 
@@ -25,11 +24,13 @@ def gather(reading: Reading, sources: list[Source], parts: list[pd.DataFrame]) -
     # Names are settled on a table with a row for each set of labels, which is far shorter.
     labels = [name for name in LABELS if name in rows]
     codes = rows.groupby(labels, sort=False, dropna=False).ngroup().to_numpy()
-    units = rows[labels].iloc[np.unique(codes, return_index=True)[1]].astype("str").reset_index(drop=True)
+    units = rows[labels].iloc[pd.Series(codes).drop_duplicates().index].astype("str").reset_index(drop=True)
     units[["start", "end", "rows"]] = rows["time"].groupby(codes).agg(["min", "max", "size"])
     units = _named(reading, units)
-    kept = np.isin(codes, units.index)
-    rows, places = rows.drop(columns=labels)[kept], units.index.get_indexer(codes[kept])
+    places = units.index.get_indexer(pd.RangeIndex(codes.max() + 1))[codes]
+    rows = rows.drop(columns=labels)
+    if (places < 0).any():
+        rows, places = rows[places >= 0], places[places >= 0]
     return rows.assign(**{name: units[name].array.take(places) for name in ("id", *DESIGN) if name in units})
 
 
@@ -63,9 +64,9 @@ def _named(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
     units["name"] = units["id"]
     if "well" not in units and reading.columns.get("well") != "":
         wells = units["id"].map(lambda name: well_of_field(name, numbered=reading.clock == "hours"))
-        units["well"] = units["id"] if "site" in units else wells
-    units = assign_treatments(reading, units, lambda named: _told_apart(reading, named))
-    units = files_as_blocks(reading, units)
+        if "site" in units or (wells != units["id"]).any():
+            units["well"] = units["id"] if "site" in units else wells
+    units = assign_treatments(reading, _told_apart(reading, units))
     if "well" in units and units.groupby("well")["id"].nunique().max() == 1:
         return units.drop(columns="well")
     if "well" in units:
@@ -81,7 +82,7 @@ def _one_spelling(reading: Reading, units: pd.DataFrame, label: str) -> "pd.Seri
     """Control, control and CONTROL. are one name, in its commonest spelling."""
     usual: dict[str, str] = {}
     by_use = units["rows"].groupby(units[label], sort=False).sum().sort_values(ascending=False, kind="stable")
-    spellings = {name: usual.setdefault(plain(name).rstrip("."), name) for name in by_use.index}
+    spellings = {name: usual.setdefault(plain(name).rstrip("."), name) for name in by_use.index.tolist()}
     if changed := [name for name in spellings if spellings[name] != name]:
         reading.notes.append(
             f"{listed(changed)} were taken as other spellings of {listed(map(spellings.get, changed))}."

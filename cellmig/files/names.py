@@ -27,7 +27,8 @@ _WELL = re.compile(r"(?<![^\W_])(?i:well)?([A-Pa-p])-?0?([1-9]\d?)(?![^\W_])")
 _FIELD = re.compile(r"(?i)[ _,-]*(s|site|f|fld|field|fov|p|pos|position|image|img|scene)?[ _#]*\d+")
 _LAYER = re.compile(
     r"(?i)(?<![^\W_])(?:(?:ch|channel|z|plane)[ _]?\d+|[cz]=\d+|dapi|hoechst|fitc|tritc|cy[35]|phase|brightfield"
-    r"|(?<=\()(?:red|green|blue))(?![^\W_])|(?<=\d)_?(?-i:[cwz])\d+(?![^\W_])|^C\d(?=-.*[A-P]\d)"
+    r"|(?<=\()(?:red|green|blue))(?![^\W_])"
+    r"|(?-i:(?<=\b[A-P]\d)|(?<=_[A-P]\d)|(?<=[A-P]\d\d))_?(?-i:[cw])\d+(?![^\W_])|^C\d(?=-.*[A-P]\d)"
 )
 _PATTERN_FIELDS = {
     "time": r"\d+(?:[.,]\d+)?(?: ?[a-z]+)??",
@@ -123,11 +124,12 @@ def without_numbering(names: Collection[str]) -> dict[str, str]:
     for name, stem in stems.items():
         if match := re.fullmatch(r"(?i)(.+?)[ _/#.-]+(?:rep(?:licate)?|well|r|n)?[ _#]?(\d\d?)", stem):
             counted.setdefault(match[1], {})[name] = int(match[2])
+    numbered: dict[str, str] = {}
     for stem, numbers in counted.items():
         # Numbers with gaps, as in drug_1 and drug_10, may be doses.
         if sorted(numbers.values()) == list(range(1, len(numbers) + 1)):
-            stems |= dict.fromkeys(numbers, stem)
-    return stems
+            numbered |= dict.fromkeys(numbers, stem)
+    return stems | numbered if numbered else {name: name for name in names}
 
 
 def _shared(names: Sequence[Sequence[str]]) -> int:

@@ -56,12 +56,12 @@ def apply_plate_map(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
             f"These are not in the plate map, and were left out: {listed(units['id'][~mapped].unique())}."
         )
     found = wells.drop(columns="well").set_index("key").loc[keys[mapped]]
-    return units[mapped].assign(**{label: found[label].to_numpy() for label in found})
+    return units[mapped].assign(**{str(label): found[label].to_numpy() for label in found})
 
 
 def _is_drawn(table: Table) -> bool:
     return (
-        all(re.fullmatch("[A-Pa-p]?", "".join(row[:1])) for row in table.sample[1:])
+        all(re.fullmatch("[A-Pa-p]?", row[0]) for row in table.sample[1:])
         and len(table.sample) > 0
         and (not table.headed or all(re.fullmatch(r"\d*", heading) for heading in table.headings[1:]))
     )
@@ -70,7 +70,7 @@ def _is_drawn(table: Table) -> bool:
 def _drawn(table: Table) -> pd.DataFrame:
     """Rows A, B, ... under the numbers of the plate's columns, with a treatment in each place."""
     table.load(range(len(table.headings)))
-    letters, *columns = (table.labels(column).tolist() for column in range(len(table.headings)))
+    letters, *columns = (table.labels(column).rows() for column in range(len(table.headings)))
     numbers = table.headings[1:] if table.headed else [column[0] for column in columns]
     wells = [
         (letter.upper() + number, group)
@@ -93,12 +93,12 @@ def _listed(table: Table, decimal: str | None) -> pd.DataFrame:
         table.fill_down(roles[role])
     for column, heading in enumerate(table.headings):
         unused = column not in roles.values() and not _OF_NO_ACCOUNT.fullmatch(key(heading))
-        if unused and table.labels(column).nunique() > 1:
+        if unused and len(table.labels(column).values) > 1:
             raise InputError(
                 f"{table}: the wells differ in {heading!r}, which is not understood. "
                 "Add it to the names of the treatments, or head it Notes if it does not matter."
             )
-    wells = pd.DataFrame({role: table.labels(column) for role, column in roles.items() if role != "dose unit"})
+    wells = pd.DataFrame({role: table.labels(column).rows() for role, column in roles.items() if role != "dose unit"})
     if "dose" in roles:
-        wells["dose"] = column_doses(table, roles, decimal)
+        wells["dose"] = column_doses(table, roles, decimal).rows()
     return wells[(wells[[role for role in ("well", "group", "line", "block") if role in wells]] != "").all(axis=1)]

@@ -1,13 +1,16 @@
 """Rows that a column sets apart, as channels, planes or wells, are never read as one set without asking."""
 
 import re
+from functools import partial
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from .placing import LABELS
 from .reading import Reading, Source
-from .tables.table import Table, key, listed
+from .tables.table import Coded, Table, key, listed
 
 _CHANNEL = re.compile(r"c|ch|cpos|channel(id|name|no|number|index)?|wavelength|stain|dye")
 _PLANE = re.compile(r"zpos|z?(plane|slice|section)(id|n|no|number|index)?|z(index|step|level)")
@@ -18,6 +21,7 @@ _OF_A_CELL = re.compile(
 )
 _TREATMENT = re.compile(r"treatment|condition|drug|compound|inhibitor|genotype|strain|medium|si?h?rna|stimulus")
 _FEW_VALUES = 12
+_LEAST_IN_A_SET = 5
 
 
 def suspects(table: Table) -> list[int]:
@@ -39,61 +43,61 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
     """Ask about any column that splits the `rows` of one well at one time, or those to be `averaged`, into sets."""
     table = source.table
     chosen = {table.named(name, "--select") for name in reading.select}
-    if "image" in source.roles and source.roles["image"] not in chosen:
-        _refuse_hyperstack(table, source.roles["image"])
     understood = chosen | {column for role, column in source.roles.items() if role != "slice"}
-    varying = [column for column in table.cells if column not in understood and table.cells[column].nunique() > 1]
-    if not varying:
-        return
+    varying = [column for column, cells in table.cells.items() if column not in understood and len(cells.values) > 1]
     apart = [name for name in (*LABELS, "time") if name in rows and not (averaged and name in ("id", "site", "well"))]
-    frames = rows.groupby(apart, sort=False, dropna=False).ngroup()
-    design = [name for name in ("group", "line", "dose") if name in rows]
     is_grouped = reading.groups or reading.plate_map or reading.file_groups or "group" in reading.columns
     for column in varying:
-        heading, values = table.headings[column], table.labels(column)
-        sets = values.groupby([frames, values], sort=False).size()
-        if _TREATMENT.fullmatch(key(heading)) and not is_grouped:
-            _refuse_second_factor(table, heading, values, rows[design])
-        if _CHANNEL.fullmatch(key(heading)):
-            question = "Which channel should be read?"
-        elif _PLANE.fullmatch(key(heading)) and len(sets) > frames.nunique():
-            question = "Which plane should be read?"
-        elif _are_sets(
-            sets, values, least=2 if averaged else 5, mingled=averaged or bool(DEPTH.fullmatch(key(heading)))
-        ):
-            question = "What is it?"
-        else:
+        heading, name, labels = table.headings[column], key(table.headings[column]), table.labels(column)
+        ask = partial(_question, table, heading, labels)
+        if _CHANNEL.fullmatch(name):
+            raise ask("Which channel should be read?")
+        if _TREATMENT.fullmatch(name) and not is_grouped:
+            groups = _sets(rows, [label for label in ("group", "line", "dose") if label in rows])
+            if len(_split(groups, labels)) > groups.max() + 1:
+                role = "line" if "group" in rows else "group"
+                raise ask(f"To keep them apart, give --column {role}='{heading}'.")
+        # What belongs to an image comes in runs of rows, and what belongs to a cell does not.
+        runs = np.count_nonzero(np.diff(labels.codes)) + 1
+        mingled = averaged or DEPTH.fullmatch(name) or _PLANE.fullmatch(name)
+        if not mingled and runs > 2 * len(rows) / _LEAST_IN_A_SET:
             continue
-        raise InputError(
-            f"{table}: column {heading!r} sets its rows apart, as {listed(values.unique(), 4)}. {question} "
-            f"Keep some with --select '{heading}={values.iloc[0]}'; or give --column ROLE='{heading}', where ROLE is "
-            f"site, group or frame; or, if they do belong together, --select '{heading}=*'."
-        )
+        frames = _sets(rows, apart)
+        sets = _split(frames, labels)
+        if _PLANE.fullmatch(name) and len(sets) > frames.max() + 1:
+            raise ask("Which plane should be read?")
+        are_large = sets.mean() >= (2 if averaged else _LEAST_IN_A_SET)
+        if are_large and (mingled or runs <= 2 * len(sets)) and sets.groupby(level=0).max().sum() <= 0.9 * len(rows):
+            raise ask(f"If these are fields, groups or times, give --column site='{heading}', group=... or frame=....")
+    if "image" in source.roles and source.roles["image"] not in chosen:
+        _refuse_hyperstack(table, source.roles["image"])
 
 
-def _refuse_second_factor(table: Table, heading: str, values: "pd.Series[str]", design: pd.DataFrame) -> None:
-    if len(design.assign(factor=values).drop_duplicates()) > len(design.assign(factor="").drop_duplicates()):
-        remedy = (
-            f"--column line='{heading}', which splits each group by it"
-            if "group" in design
-            else f"--column group='{heading}'"
-        )
-        raise InputError(
-            f"{table}: the rows differ in {heading!r}, as {listed(values.unique(), 4)}, and would be pooled. "
-            f"Give {remedy}; or keep one with --select; or, if it does not matter, --select '{heading}=*'."
-        )
+def _sets(rows: pd.DataFrame, labels: list[str]) -> NDArray[np.intp]:
+    """Number the sets of rows that agree in these labels."""
+    return (
+        rows.groupby(labels, sort=False, dropna=False).ngroup().to_numpy(np.intp)
+        if labels
+        else np.zeros(len(rows), np.intp)
+    )
 
 
-def _are_sets(sets: "pd.Series[int]", values: "pd.Series[str]", *, least: int, mingled: bool) -> bool:
-    """Whether the values form large sets within frames. Unless these may be `mingled`, each is a run of rows."""
-    outside_largest = 1 - sets.groupby(level=0).max().sum() / len(values)
-    in_runs = (values != values.shift()).sum() <= 2 * len(sets)
-    return bool(outside_largest >= 0.1 and sets.mean() >= least and (mingled or in_runs))
+def _split(sets: NDArray[np.intp], labels: Coded) -> "pd.Series[int]":
+    """How many rows of each set have each label."""
+    return pd.Series(sets).groupby([sets, labels.codes], sort=False).size()
+
+
+def _question(table: Table, heading: str, labels: Coded, question: str) -> InputError:
+    return InputError(
+        f"{table}: column {heading!r} sets its rows apart, as {listed(labels.values, 4)}. {question} "
+        f"Keep only some with --select '{heading}={labels.values[0]}'; "
+        f"or, if they do belong together, give --select '{heading}=*'."
+    )
 
 
 def _refuse_hyperstack(table: Table, column: int) -> None:
     """ImageJ's label for a slice of a hyperstack, such as ``c:1/2 z:3/5 t:1/9``, may be the only sign of its layers."""
-    labels = "\n".join(table.cells[column].unique())
+    labels = "\n".join(table.cells[column].values)
     for letter, layer in (("c", "channel"), ("z", "plane")):
         if len(found := sorted(set(re.findall(rf"\b{letter}:\d+/", labels)))) > 1:
             raise InputError(

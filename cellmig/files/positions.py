@@ -60,8 +60,8 @@ def read_positions(
         table, roles = source.table, source.roles
         reading.load(source, suspects(table) if "y" in roles else [])
         if "visible" in roles:
-            table.cells = table.cells[table.labels(roles["visible"]) != "0"]
-        if len(table.cells):
+            table.keep(~table.labels(roles["visible"]).among({"0"}))
+        if len(table.lines):
             parts.append(_cells(reading, source, length_unit))
         else:
             reading.notes.append(f"{table} has no cells.")
@@ -82,15 +82,15 @@ def read_positions(
 
 
 def _recognise(reading: Reading, table: Table) -> dict[str, int]:
-    roles = reading.roles(table, HEADINGS)
+    roles = reading.roles(table, HEADINGS | {"count": ""})
     keys = [key(heading) for heading in table.headings]
     filled = [column for column, heading in enumerate(table.headings) if heading]
     if not table.headed and len(filled) == 2 and not roles:
         roles = dict(zip("xy", filled, strict=True))
     if "y" in roles:
-        roles.pop("count", None)
+        reading.require_used({"--column count": reading.columns.get("count")})
     else:
-        roles = table.roles(_COLUMN_CENTRES, {}) | roles
+        roles = table.roles(_COLUMN_CENTRES | {"count": HEADINGS["count"]}, {}) | roles
         side_by_side = {
             f"count {name}": i for i, name in enumerate(keys) if re.fullmatch(rf"({HEADINGS['count']})\d+", name)
         }
@@ -138,7 +138,9 @@ def _cells(reading: Reading, source: Source, unit: str | None) -> pd.DataFrame:
         )
     if "track" in roles:
         tracks = table.labels(roles["track"])
-        rows["track"] = tracks.mask(tracks.isin(["ø", "-1", *filter(MISSING.fullmatch, tracks.unique())]))
+        rows["track"] = np.where(
+            tracks.among({"ø", "-1", *filter(MISSING.fullmatch, tracks.values)}), np.nan, tracks.rows()
+        )
     if "image number" in roles:
         _separate_images(reading, table, roles, rows)
     if "y" in roles:
@@ -168,7 +170,7 @@ def _cells(reading: Reading, source: Source, unit: str | None) -> pd.DataFrame:
 
 def _separate_images(reading: Reading, table: Table, roles: dict[str, int], rows: pd.DataFrame) -> None:
     """CellProfiler numbers its images without saying whether they are fields or frames. They must not be pooled."""
-    images = table.labels(roles["image number"])
+    images = pd.Series(table.labels(roles["image number"]).rows(), dtype=object)
     wells = [rows[name] for name in LABELS if name in rows]
     if images.groupby([*wells, rows["time"].fillna(0)]).nunique().max() == 1:
         return

@@ -98,8 +98,8 @@ class Reading:
             raise InputError("Give --time-unit for times, or --frame-interval for frame numbers, but not both.")
         if self.frame_interval is not None:
             units.interval_hours(self.frame_interval, self.hours)
-        if self.file_times and (clocks := [clock for clock in CLOCKS if self.columns.get(clock)]):
-            raise InputError(f"Give --file-times or --column {clocks[0]}, but not both.")
+        if sum(map(bool, (self.file_times, self.columns.get("time"), self.columns.get("frame")))) > 1:
+            raise InputError("Give only one of --file-times, --column time and --column frame.")
         if sum(map(bool, (self.groups, self.file_groups, self.columns.get("group")))) > 1:
             raise InputError("Give only one of --group, --file-groups and --column group.")
         if self.file_wells and (self.columns.get("replicate") or self.columns.get("spheroid")):
@@ -217,11 +217,12 @@ class Reading:
         for name, column in filters.items():
             self.use(*(f"--select {name}={value}" for value in table.select(column, self.select[name])))
         for role, scaled in (("unit", ("x", "y", "size")), ("time unit", ("time",))):
-            if role in roles and len(table.cells):
-                stated = table.labels(roles[role]).map(units.plain)
-                if (other := (stated != stated.iloc[0]).to_numpy()).any():
-                    raise table.fault(roles[role], other, "differs from the unit above it. Use one unit, or --select.")
-                table.units |= {roles[name]: stated.iloc[0] for name in scaled if name in roles}
+            if role in roles and len(table.lines):
+                stated = table.cells[roles[role]].recoded(map(units.plain, table.cells[roles[role]].values))
+                if stated.codes.any():
+                    problem = "differs from the unit above it. Use one unit, or --select."
+                    raise table.fault(roles[role], stated.codes > 0, problem)
+                table.units |= {roles[name]: stated.values[0] for name in scaled if name in roles}
 
     def length_scale(
         self, table: Table, column: int, *, option: str, given: str | None, tidy: bool, power: int = 1

@@ -108,7 +108,7 @@ def read_sizes(
         elif "core" in roles:
             rows["core"] = _cores(reading, table, roles, size_unit, tidy)
         if "size" in roles and "pieces" in roles:
-            rows["piece"] = ~table.labels(roles["pieces"]).str.lower().isin(["", "0", "false", "no"])
+            rows["piece"] = [text.lower() not in ("", "0", "false", "no") for text in table.texts(roles["pieces"])]
         parts.append(rows)
     sizes, table = gather(reading, sources, parts), sources[0].table
     if "piece" in sizes and curves.are_named(sources):
@@ -197,10 +197,8 @@ def _numbered(reading: Reading, sizes: pd.DataFrame, table: Table) -> pd.DataFra
 def _averaged(reading: Reading, sizes: pd.DataFrame, named: bool) -> pd.DataFrame:
     design = [name for name in ("block", "group", "dose") if name in sizes]
     if named:
-        parts = [sizes[name].map("{:g}".format) if name == "dose" else sizes[name] for name in design]
-        sizes = sizes.assign(
-            id=parts[0].str.cat(parts[1:] or [""] * len(sizes), sep="-").str.rstrip("-") if parts else "mean"
-        )
+        labels = sizes[design].astype("str").fillna("").replace(r"\.0$", "", regex=True)
+        sizes = sizes.assign(id=["-".join(filter(None, row)) or "mean" for row in labels.to_numpy()])
     if not sizes.duplicated(["id", "time"]).any():
         raise InputError("--average does nothing here: each group has one size at each time. Leave it out.")
     if failed := int((sizes["radius"] <= 0).sum()):

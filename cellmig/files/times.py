@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..errors import InputError
 from .reading import CLOCKS, Reading
 from .tables.numbers import NUMBER
-from .tables.table import Table, key
+from .tables.table import Coded, Table, key
 from .tables.units import duration, hours
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d\d|\d{4})\b")
@@ -25,11 +25,12 @@ def column_times(reading: Reading, table: Table, clocks: dict[str, int], tidy: b
     order = CLOCKS if reading.frame_interval is None else ("frame", "slice", *CLOCKS)
     role = next(role for role in order if role in clocks)
     column = clocks[role]
-    heading, first, last = table.headings[column], *table.cells[column].iloc[[0, -1]].str.strip()
+    heading, first, last = table.headings[column], *(text.strip() for text in table.cells[column].values[[0, -1]])
     if role == "time" and "date" in clocks and re.match(r"\d\d?:\d\d", first):  # the time of day
-        days = table.cells[clocks["date"]].str.removesuffix(" 00:00:00")
-        table.cells[column] = days + " " + table.cells[column]
-        first = table.cells[column].iloc[0]
+        days = table.cells[clocks["date"]]
+        days = days.recoded(day.removesuffix(" 00:00:00") for day in days.values)
+        table.cells[column] = Coded.of(days.rows() + " " + table.cells[column].rows())
+        first = table.cells[column].values[0]
     if key(heading) == "date" or (is_date(first) and not NUMBER.fullmatch(first)):
         reading.dated = True
         if re.fullmatch(r"\d{5}([.,]\d+)?", first):
@@ -55,7 +56,7 @@ def is_date(text: str) -> bool:
 
 def _durations(reading: Reading, table: Table, column: int) -> Array:
     """The hours in a column of text such as ``Day 3`` or ``12:30:00``."""
-    codes, texts = pd.factorize(table.cells[column])
+    codes, texts = table.cells[column]
     elapsed = np.array([0 if text.strip() == "0" else duration(text) for text in texts], float)[codes]
     if np.isnan(elapsed).any():
         raise table.fault(column, np.isnan(elapsed), "is not a time. Write times as numbers, or as in 36h or Day 3.")
@@ -74,7 +75,7 @@ def _durations(reading: Reading, table: Table, column: int) -> Array:
 
 def _dates(table: Table, column: int, order: str | None) -> Array:
     """A column of dates, as hours since 1970. `order` is dmy or mdy, for dates that do not show which they are."""
-    codes, cells = pd.factorize(table.cells[column])
+    codes, cells = table.cells[column]
     texts = [text.strip() for text in cells]
     matches = [_DAY_AND_MONTH.match(text) for text in texts]
     pairs = np.array([(int(match[1]), int(match[3])) if match else (0, 0) for match in matches])

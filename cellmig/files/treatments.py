@@ -1,6 +1,5 @@
 """Each well's group, dose and block, from its labels, a plate map, the options or its name."""
 
-from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -15,11 +14,8 @@ from .tables.table import listed
 from .tables.units import plain
 
 
-def assign_treatments(
-    reading: Reading, units: pd.DataFrame, tell_apart: Callable[[pd.DataFrame], pd.DataFrame]
-) -> pd.DataFrame:
+def assign_treatments(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
     """`units` with a `group`, a numeric `dose` and a `block`, where these are known."""
-    units = tell_apart(units)
     if reading.plate_map is not None:
         units = apply_plate_map(reading, units)
     if reading.groups:
@@ -34,10 +30,10 @@ def assign_treatments(
         units = units.assign(block=units["plate"]) if (plates == 1).all() and units["plate"].nunique() > 1 else units
     if "dose" in units or ("group" in units and "dose" not in reading.columns and is_series(units["group"])):
         units = _dosed(reading, units)
-    return units
+    return _files_as_blocks(reading, units)
 
 
-def files_as_blocks(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
+def _files_as_blocks(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
     """Files, sheets or folders that each hold a whole comparison are repeats of the experiment."""
     if "block" in units or "block" in reading.columns or not (design := [n for n in ("group", "dose") if n in units]):
         return units
@@ -74,6 +70,8 @@ def _grouped(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
 def _grouped_by_name(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
     """Names such as ctrl_1 and drug_2 are treatments, where one of them is a control or they form a dose series."""
     names = units["name"].where(units["name"] != units["file"], units["id"])
+    if not any(is_control(name) or split_name(name)[1] for name in names.unique()):
+        return units
     groups = names.map(without_numbering(names.unique()))
     replicated = 1 < groups.nunique() < units["id"].nunique() and any(map(is_control, groups.unique()))
     if (groups == "").any() or not (replicated or is_series(groups)):

@@ -51,3 +51,28 @@ def test_an_earlier_result_is_noticed_before_any_file_is_read(cli, command):
     assert refused.returncode == 2
     assert "--overwrite" in refused.stderr
     assert Path("out/summary.csv").read_text() == "earlier"
+
+
+def test_wound_read_reports_widths_and_the_design(cli):
+    Path("map.csv").write_text("Well,Treatment\nA1,DMSO\nA2,10 nM\nA3,1 uM\n")
+    Path("w.csv").write_text("Area (px)\nHours,A1,A2,A3\n0,4000,4000,3000\n6,500,1000,2000\n")
+    read = cli(
+        "wound", "read", "w.csv", "--pixel-size", 2, "--image-height", "10px", "--plate-map", "map.csv", "--json"
+    )
+    facts = json.loads(read.stdout)
+    expected = {
+        "wells": 3,
+        "readings": 6,
+        "time": [0, 6],
+        "value": [100, 800],
+        "measure": "width",
+        "doses": [0, 0.01, 1],
+    }
+    assert {name: facts[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize("options", ["--column group=line --column Group=dose", "--time-unit h --time-unit=min"])
+def test_an_option_given_twice_is_refused(cli, options):
+    refused = cli("spheroid", "read", "s.csv", *options.split())
+    assert refused.returncode == 2
+    assert "is given twice" in refused.stderr

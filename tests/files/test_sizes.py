@@ -145,3 +145,19 @@ def test_units_that_are_not_stated_are_not_guessed(save):
 def test_a_refusal_names_the_cause(save, content, options, message):
     with pytest.raises(InputError, match=message):
         read_sizes(save(content), **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("spheroid,time,radius,core\ns,0,100,0\ns,2,200,100", {}),
+        ("spheroid,time,diameter,core\ns,0,200,0\ns,2,400,100", {}),
+        ("Day,whole_area_um2,core_area_um2\n0,31415.93,0\n2,125663.7,31415.93", {}),
+        ("Day,Diameter (mm),Necrotic core diameter\n0,.2,0\n2,.4,.2", {}),
+        ("Day,Radius,Dead\n0,50,0\n2,100,50", {"columns": {"core": "Dead"}, "pixel_size": 2}),
+    ],
+)
+def test_a_core_is_the_necrotic_radius_of_the_same_spheroid(save, content, options):
+    sizes = read_sizes(save(content), **options)
+    np.testing.assert_allclose(sizes[["radius", "core"]], [[100, 0], [200, 100]], rtol=1e-6)
+    assert sizes["spheroid"].nunique() == 1

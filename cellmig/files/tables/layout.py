@@ -1,24 +1,23 @@
 """Finding the table among rows of text: its headings, its units, and the rows that are not data."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ...errors import InputError
 from .numbers import decimal_marks, is_number
-from .table import SUMMARY, Table, key
+from .table import SUMMARY, Part, Table, key
 from .units import is_unit
 
 MAX_COLUMNS = 20_000
 HEAD = 200  # the headings are looked for in this many rows
 _FOOT = 12  # and closing remarks in this many
 
-# Given the rows to skip and the columns that matter: the rest of the rows, a part at a time, with every column.
-Body = Callable[[int, list[int]], Iterable[pd.DataFrame]]
+# Given the rows to skip and the columns to read: the rest of the rows, a part at a time.
+Body = Callable[[int, list[int]], Iterable[Part]]
 
 
 def find_table(
@@ -85,46 +84,48 @@ def _first_row(head: list[list[str]], known: re.Pattern[str], separator: str) ->
 
 def _with_upper_row(upper: list[str], headings: list[str]) -> list[str]:
     """Headings that repeat are told apart by the row above, whose cells may each span several columns."""
-    spans = list(accumulate(upper + [""] * (len(headings) - len(upper)), lambda left, cell: cell or left))
-    repeats = pd.Series(headings).duplicated(keep=False) & (pd.Series(headings) != "")
+    spans = upper + [""] * (len(headings) - len(upper))
+    for column in range(1, len(spans)):
+        spans[column] = spans[column] or spans[column - 1]
+    counts = Counter(filter(None, headings))
+    repeats = [counts[heading] > 1 for heading in headings]
     if len({spans[i] for i in np.flatnonzero(repeats)} - {""}) < 2:
         return headings
     return [f"{spans[i]} {heading}".strip() if repeats[i] else heading for i, heading in enumerate(headings)]
 
 
-def _data(table: Table, body: Body, start: int, columns: list[int], headings: list[str]) -> Iterator[pd.DataFrame]:
+def _data(table: Table, body: Body, start: int, columns: list[int], headings: list[str]) -> Iterator[Part]:
     """The rows of data, without blank rows, remarks, repeated `headings` and closing summaries."""
     width = len(table.headings)
     columns = sorted({*columns, *range(min(2, width))})
-    foot = pd.DataFrame(columns=[*columns, "filled"], dtype=object)
-    for part in body(start, columns):
-        filled = np.array([part[column].to_numpy().astype(bool) for column in part])
-        if (beyond := filled[width:].any(axis=0)).any():
+    held = Part.of([], (), columns)
+    for part in body(start, [*columns, width]):
+        if (beyond := part.cells.pop(width).astype(bool)).any():
             raise InputError(
-                f"{table}, {table.row_word} {part.index[beyond][0]} has more cells than the table's {width} columns. "
+                f"{table}, {table.row_word} {part.lines[beyond][0]} has more cells than the table's {width} columns. "
                 "If its numbers have decimal commas, save it with semicolons or tabs between the cells."
             )
-        part = part[columns].assign(filled=filled.sum(axis=0))
-        is_data = filled.any(axis=0)
-        for row in np.flatnonzero(part[0].to_numpy().astype("U1") == "#"):
-            is_data[row] = any(map(is_number, part.iloc[row, 1:-1]))
-        if headings:
-            alike = part[part[columns[-1]].to_numpy() == headings[columns[-1]]]
-            is_data &= ~part.index.isin(alike.index[(alike[columns] == [headings[i] for i in columns]).all(axis=1)])
-        part = pd.concat([foot, part[is_data]]) if len(foot) else part[is_data]
-        yield part.iloc[:-_FOOT]
-        foot = part.iloc[-_FOOT:]
-    rows = foot.to_numpy().tolist()
-    while len(rows) > 1 and _is_footer(rows[-1][:-1], rows[-2], filled=rows[-1][-1]):
-        rows.pop()
-        table.notes.append(
-            f"{table}: {table.row_word} {foot.index[len(rows)]} is a summary or a remark, and was left out."
-        )
-    yield foot.iloc[: len(rows)]
+        first = part.cells[0].astype("U1")
+        blank, repeated = np.flatnonzero(first == ""), np.arange(len(first) if headings else 0)
+        for column in reversed(columns):
+            blank = blank[part.cells[column][blank] == ""]
+            repeated = repeated[part.cells[column][repeated] == headings[column]] if headings else repeated
+        remarks = [row for row in np.flatnonzero(first == "#").tolist() if not any(map(is_number, part.row(row)[1:]))]
+        if len(blank) or len(repeated) or remarks:
+            part = part.take(np.delete(np.arange(len(first)), [*blank, *repeated, *remarks]))
+        if len(part.lines):
+            yield held
+            held = part
+    end = len(held.lines)
+    while end > max(1, len(held.lines) - _FOOT) and _is_footer(held.row(end - 1), held.row(end - 2)):
+        end -= 1
+        table.notes.append(f"{table}: {table.row_word} {held.lines[end]} is a summary or a remark, and was left out.")
+    yield held.take(np.arange(end))
 
 
-def _is_footer(row: list[str], above: list[str], filled: int) -> bool:
-    remark = filled == 1 and re.search(r"[^\W\d_]{3}|^\W{3,}$|^$", "".join(row).strip()) is not None
+def _is_footer(row: list[str], above: list[str]) -> bool:
+    cells = [cell for cell in row if cell.strip()]
+    remark = len(cells) == 1 and re.search(r"[^\W\d_]{3}|^\W{3,}$", cells[0]) is not None
     return remark or any(SUMMARY.fullmatch(cell.strip()) for cell in row[:2] if cell not in above)
 
 

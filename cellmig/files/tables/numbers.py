@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from .units import is_unit, plain
 
@@ -19,6 +20,7 @@ _PROVES = {
 _GROUPED = r"(?m)^[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+(?:[.,]\d+)?$"
 
 
+@lru_cache(2**12)
 def is_number(cell: str) -> bool:
     """Whether a cell holds a number, however it is spelt."""
     return len(cell) < 40 and NUMBER.fullmatch(cell.strip()) is not None
@@ -44,7 +46,7 @@ def without_thousands(text: str, marks: str) -> str:
 
 def tidied(text: str, unit: str) -> tuple[str, str]:
     """The numbers without spaces, or a unit typed after each; and that unit, unless another `unit` is stated."""
-    if not re.search(r"[^-+0-9.,eE\n]", text):
+    if not text.encode().translate(None, b"-+0123456789.,eE\n"):
         return text, ""
     text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = re.sub(r"(?m)^[^\S\n]*'*|[^\S\n]+$", "", text)

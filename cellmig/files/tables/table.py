@@ -1,11 +1,13 @@
 """A table as a file holds it, and its columns as numbers or labels."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,11 @@ from numpy.typing import NDArray
 
 from ...arrays import Array
 from ...errors import InputError
+from ...formatting import counted
 from .numbers import MISSING, NUMBER, decimal_marks, has_thousands, is_number, tidied, without_thousands
 from .units import in_pixels, plain, split_heading
 
+_WHOLE = re.compile(r"^(-?\d+)[.,]0$")
 _MEAN = r"mean|average|avg|median|(grand )?total|sum"
 _STATISTIC = rf"{_MEAN}|sd|s\.d\.|se|sem|std|st ?dev|standard (deviation|error)|min(imum)?|max(imum)?|count|n|cv"
 SUMMARY = re.compile(rf"(?i)(?!(n|se|cv)$)({_STATISTIC}) ?(values?)?:?")
@@ -34,13 +38,58 @@ def listed(names: Iterable[object], limit: int = 12) -> str:
     return ", ".join(shown[:limit]) + (f" and {len(shown) - limit:,} more" if len(shown) > limit else "")
 
 
+class Part(NamedTuple):
+    """Some rows of a table: their lines in the file, and their text in some columns."""
+
+    lines: NDArray[np.int64]
+    cells: dict[int, NDArray[np.object_]]
+
+    @classmethod
+    def of(cls, rows: list[list[str]], lines: Iterable[int], columns: Iterable[int]) -> "Part":
+        """The `columns` of some rows."""
+        return cls(np.fromiter(lines, np.int64), {i: np.array([row[i] for row in rows], object) for i in columns})
+
+    def row(self, place: int) -> list[str]:
+        """One row's cells."""
+        return [cells[place] for cells in self.cells.values()]
+
+    def take(self, places: NDArray[np.intp]) -> "Part":
+        """Only some of the rows."""
+        return Part(self.lines[places], {column: cells[places] for column, cells in self.cells.items()})
+
+
+class Coded(NamedTuple):
+    """A column of few values: each row's place among them, and the values in order of first use."""
+
+    codes: NDArray[np.intp]
+    values: NDArray[np.object_]
+
+    @classmethod
+    def of(cls, cells: NDArray[np.object_]) -> "Coded":
+        """From each row's text."""
+        return cls(*pd.factorize(cells))
+
+    def among(self, values: Collection[str]) -> NDArray[np.bool_]:
+        """Which rows have one of the `values`."""
+        return np.array([value in values for value in self.values], bool)[self.codes]
+
+    def recoded(self, values: Iterable[str]) -> "Coded":
+        """With each value replaced, so that some may merge."""
+        merged = Coded.of(np.array(list(values), object))
+        return Coded(merged.codes[self.codes], merged.values)
+
+    def rows(self) -> NDArray[np.object_]:
+        """Each row's text."""
+        return self.values[self.codes]
+
+
 @dataclass
 class Table:
     """One text file, sheet or XML file. Columns are known by their index, because headings may repeat."""
 
     path: Path
     headings: list[str]  # 1, 2, ... if the file has none
-    fetch: Callable[[list[int]], Iterable[pd.DataFrame]]  # the text in these columns, by line, a part at a time
+    fetch: Callable[[list[int]], Iterable[Part]]  # the rows of data in these columns, a part at a time
     sheet: str | None = None
     headed: bool = True
     title: list[str] = field(default_factory=list)  # the lines above the headings
@@ -51,17 +100,17 @@ class Table:
     row_word: str = "line"
     notes: list[str] = field(default_factory=list)
     sample: list[list[str]] = field(default_factory=list)  # the first rows of data
-    cells: pd.DataFrame = field(default_factory=pd.DataFrame)  # the loaded columns of labels, by place in `lines`
+    cells: dict[int, Coded] = field(default_factory=dict)  # the loaded columns of labels
     measured: dict[int, str] = field(default_factory=dict)  # those of numbers, each as one text, which is far smaller
-    lines: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    lines: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # of the loaded rows
 
     @classmethod
     def of(
         cls, path: Path, headings: list[str], rows: list[list[str]], row_word: str, lines: Sequence[int] = ()
     ) -> "Table":
         """A table of `rows` that are all data."""
-        cells = pd.DataFrame(rows, lines or range(1, len(rows) + 1), range(len(headings)), dtype=object)
-        return cls(path, headings, lambda _: [cells], row_word=row_word, length=len(rows), sample=rows[:200])
+        part = Part.of(rows, lines or range(1, len(rows) + 1), range(len(headings)))
+        return cls(path, headings, lambda _: [part], row_word=row_word, length=len(rows), sample=rows[:200])
 
     def __str__(self) -> str:
         return str(self.path) if self.sheet is None else f"{self.path}, sheet {self.sheet!r}"
@@ -90,7 +139,8 @@ class Table:
         for role in (role for role in patterns if role not in chosen):
             for pattern in map(re.compile, patterns[role].split()):
                 found = [i for i, name in enumerate(keys) if pattern.fullmatch(name) and i not in roles.values()]
-                if role in ("group", "dose") and (clock := roles.get("time", roles.get("date"))) is not None:
+                clock = None if {"x", "replicate", "spheroid"} & set(roles) else roles.get("time", roles.get("date"))
+                if role in ("group", "dose") and clock is not None:
                     found = [i for i in found if not self._is_curve(i, clock)]
                 found = [i for i in found if self.unit(i) and not in_pixels(self.unit(i))] or found
                 # Any channel's file names tell the images apart, and trackpy writes the frame twice.
@@ -113,89 +163,92 @@ class Table:
         """Read columns of `labels`, which take few values, and columns of `measured` numbers."""
         cells: dict[int, list[NDArray[np.object_]]] = {column: [] for column in labels}
         texts: dict[int, list[str]] = {column: [] for column in measured if column not in cells}
-        lines = [self.lines[:0]]
-        for part in filter(len, self.fetch(sorted({*cells, *texts}))):
-            lines.append(part.index.to_numpy(np.int64))
+        lines = []
+        for part in self.fetch(sorted({*cells, *texts})):
+            lines.append(part.lines)
             for column, found in cells.items():
-                found.append(part[column].to_numpy().copy())
-            for column, joined in texts.items():
-                joined.append(_one_to_a_line(part[column].tolist()))
+                found.append(part.cells[column].copy())  # a view would keep the other columns in memory
+            for column, joined in texts.items() if len(part.lines) else ():
+                joined.append(_one_to_a_line(part.cells[column].tolist()))
         self.lines = np.concatenate(lines)
-        whole = {column: np.concatenate(found or [np.empty(0, object)]) for column, found in cells.items()}
-        self.cells = pd.DataFrame(whole, range(len(self.lines)), dtype=object, copy=False)
+        self.cells = {column: Coded.of(np.concatenate(cells.pop(column))) for column in list(cells)}
         self.measured = {column: "\n".join(joined) for column, joined in texts.items()}
+
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        """Drop all other loaded rows."""
+        if not rows.all():
+            self.lines = self.lines[rows]
+            self.measured = {column: "\n".join(compress(self.texts(column), rows)) for column in self.measured}
+            for column, (codes, values) in self.cells.items():
+                codes, used = pd.factorize(codes[rows])
+                self.cells[column] = Coded(codes, values[used])
 
     def fill_down(self, column: int) -> None:
         """Where a value is typed once, or in a merged cell, give it to the rows below."""
-        cells = self.cells[column].to_numpy()
-        blank = ~cells.astype(bool)
-        if blank.any() and blank.mean() >= 0.5 and not blank[0] and not ((cells[1:] == cells[:-1]) & ~blank[1:]).any():
-            self.cells[column] = self.cells[column].mask(blank).ffill()
+        if "" not in self.cells[column].values[1:]:
+            return
+        codes, blank = self.cells[column].codes, self.cells[column].among({""})
+        if blank.mean() >= 0.5 and not ((codes[1:] == codes[:-1]) & ~blank[1:]).any():
+            self.cells[column] = Coded.of(self.cells[column].rows()[~blank][np.cumsum(~blank) - 1])
             self.notes.append(f"Empty cells in {self.headings[column]!r} were given the value above them.")
 
     def select(self, column: int, wanted: list[str]) -> set[str]:
         """Keep the rows with one of the `wanted` values, in which * is any text. Returns the values that were met."""
         labels = self.labels(column)
-        found = labels.unique()
-        matches = {value: [label for label in found if _matches(label, value)] for value in wanted}
+        matches = {value: [label for label in labels.values if _matches(label, value)] for value in wanted}
         if absent := [value for value in wanted if not matches[value]]:
-            self.notes.append(f"{self}: no row has {self.headings[column]} {listed(absent)}, only {listed(found)}.")
-        self.cells = self.cells[labels.isin([label for met in matches.values() for label in met])]
+            heading = self.headings[column]
+            self.notes.append(f"{self}: no row has {heading} {listed(absent)}, only {listed(labels.values)}.")
+        self.keep(labels.among({label for met in matches.values() for label in met}))
         return set(wanted) - set(absent)
 
     def leave_out(self, rows: NDArray[np.bool_], reason: str) -> None:
         """Drop some rows, with a note that names the first."""
-        first = self.lines[self.cells.index[rows][0]]
-        self.notes.append(f"{self}: {rows.sum():,} rows, from {self.row_word} {first}, {reason} and were left out.")
-        self.cells = self.cells[~rows]
+        count, first = counted(int(rows.sum()), "row"), self.lines[rows][0]
+        self.notes.append(f"{self}: left out {count}, from {self.row_word} {first}, {reason}.")
+        self.keep(~rows)
 
     def leave_out_summaries(self, column: int) -> None:
         """Drop the rows that a column labels as means, and with them those that it labels as other statistics."""
-        labels = self.cells[column].unique()
-        found = [label for label in labels if _SUMMARY_LABEL.fullmatch(label.strip())]
-        if len(found) < len(labels) and re.search(_MEAN, " ".join(found).lower()):
-            self.leave_out(self.cells[column].isin(found).to_numpy(), f"are summaries ({listed(found, 3)})")
+        labels = self.cells[column]
+        found = [label for label in labels.values if _SUMMARY_LABEL.fullmatch(label.strip())]
+        if len(found) < len(labels.values) and re.search(_MEAN, " ".join(found).lower()):
+            self.leave_out(labels.among(set(found)), f"as summaries ({listed(found, 3)})")
 
     def unlabelled(self, column: int) -> NDArray[np.bool_]:
         """Which rows have no name in a column. NA is no name among numbered ones, but elsewhere it may be one."""
-        labels = self.labels(column)
-        missing = {label for label in labels.unique() if MISSING.fullmatch(label.strip("<>"))}
-        names = set(labels.unique()) - missing
-        stems = {re.sub(r"\d+", "", name) for name in names}
+        labels = self.cells[column]
+        missing = {label for label in labels.values if MISSING.fullmatch(label.strip("<> "))}
+        names = set(labels.values) - missing if missing else set()
+        stems = {re.sub(r"[\d.]+", "", name) for name in names}
         if not (stems == {""} or len(stems) == 1 < len(names)):
-            missing -= {"NA", "ND", "None"}
-        return labels.isin(missing).to_numpy()
+            missing = {label for label in missing if label.strip() not in ("NA", "ND", "None")}
+        return labels.among(missing)
 
     def texts(self, column: int) -> list[str]:
         """The text in each of a loaded column's rows."""
-        if column not in self.measured:
-            return self.cells[column].tolist()
-        texts = self.measured[column].split("\n")
-        return texts if len(texts) == len(self.cells) else [texts[row] for row in self.cells.index]
+        return self.measured[column].split("\n") if column in self.measured else self.cells[column].rows().tolist()
 
     def fault(self, column: int, bad: NDArray[np.bool_], problem: str) -> InputError:
         """An error about the first of the `bad` rows."""
-        row = int(bad.argmax())
-        line, text = self.lines[self.cells.index[row]], self.texts(column)[row]
+        line, text = self.lines[bad.argmax()], self.texts(column)[bad.argmax()]
         others = f" {bad.sum() - 1:,} more rows are like it." if bad.sum() > 1 else ""
         found = repr(text[:60]) if text.strip() else "an empty cell"
         return InputError(
             f"{self}, {self.row_word} {line}, column {self.headings[column]!r}: {found} {problem}{others}"
         )
 
-    def labels(self, column: int) -> "pd.Series[str]":
+    def labels(self, column: int) -> Coded:
         """A column as names. 3.0 is 3, since programs write whole numbers both ways."""
-        codes, texts = pd.factorize(self.cells[column].to_numpy())
-        names = np.array([re.sub(r"^(-?\d+)[.,]0$", r"\1", " ".join(text.split())) for text in texts], object)
-        return pd.Series(names[codes], self.cells.index, dtype=object, copy=False)
+        cells = self.cells[column]
+        return cells.recoded(_WHOLE.sub(r"\1", " ".join(text.split())) for text in cells.values)
 
     def numbers(self, column: int, decimal: str | None) -> Array:
         """A column as numbers, with NaN where one is missing. A unit typed after every number goes into `units`."""
-        if column in self.measured and len(self.cells) == len(self.lines):
+        if column in self.measured:
             text, rows = self.measured[column], np.arange(len(self.lines))
         else:
-            rows, texts = pd.factorize(np.array(self.texts(column), object))
-            text = _one_to_a_line(texts.tolist())
+            text, rows = _one_to_a_line(self.cells[column].values.tolist()), self.cells[column].codes
         text, unit = tidied(text, self.unit(column))
         if unit:
             self.units[column] = unit

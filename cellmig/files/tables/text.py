@@ -8,36 +8,38 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
+import numpy as np
 import pandas as pd
 
 from ...errors import InputError
 from .incucyte import plate_table
 from .layout import HEAD, find_table
 from .numbers import is_number
-from .table import Table
+from .table import Part, Table
 
-_BLOCK = 10**6  # characters
-_CELLS_AT_ONCE = 400_000
+_BLOCK = 2 * 10**6  # characters
 _SEPARATORS = "\t;,| "
 
-# A byte that is not UTF-8 is read as Windows and ImageJ write it.
-_AS_WINDOWS = "cellmig.cp1252"
-codecs.register_error(
-    _AS_WINDOWS,
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows_wrote_it(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("cellmig.cp1252", _as_windows_wrote_it)
 
 
 def text_table(path: Path, known: re.Pattern[str], encoding: str) -> Table:
     """The table in a text file, with whichever separator sets its numbers apart."""
-    opened = partial(path.open, encoding=encoding, errors=_AS_WINDOWS)
+    opened = partial(path.open, encoding=encoding, errors="cellmig.cp1252")
     with opened() as file:
         start = file.read(_BLOCK)
         if "\0" in start:
             raise InputError(f"{path} is not a text table, a workbook or XML. Export it as CSV in UTF-8.")
         if len(start) == _BLOCK and "\n" not in start:
-            raise InputError(f"{path} is not a table: its first line is over a million characters long.")
+            raise InputError(f"{path} is not a table: its first line is over two million characters long.")
         if re.search(r"(?m)^Time Stamp:\t", start[:10_000]):
             return plate_table(path, start + file.read())
         length = start.count("\n") + sum(block.count("\n") for block in iter(partial(file.read, _BLOCK), "")) - 1
@@ -49,13 +51,11 @@ def text_table(path: Path, known: re.Pattern[str], encoding: str) -> Table:
     except csv.Error as error:
         raise _not_a_table(path, error) from error
 
-    def body(skipped: int, columns: list[int]) -> Iterator[pd.DataFrame]:
-        width = max(len(table.headings), *map(len, head)) + 1  # the last shows any row that is too long
+    def body(skipped: int, columns: list[int]) -> Iterator[Part]:
         with opened() as file:
             list(islice(_rows(file, separator), skipped))
             try:
-                for part in _parts(file, separator, width, columns):
-                    yield part.set_axis(part.index + skipped + 1)
+                yield from _parts(file, separator, columns, skipped + 1)
             except pd.errors.ParserError as error:
                 raise _not_a_table(path, error) from error
 
@@ -64,21 +64,25 @@ def text_table(path: Path, known: re.Pattern[str], encoding: str) -> Table:
     return table
 
 
-def _parts(file: io.TextIOBase, separator: str, width: int, columns: list[int]) -> Iterable[pd.DataFrame]:
-    """The rest of a file. Outside `columns`, only a cell's first byte is kept: enough to show that it is filled."""
-    return pd.read_csv(
-        file,
-        sep=r"\s+" if separator == " " else separator,
-        header=None,
-        names=range(width),
-        index_col=False,
-        dtype=dict.fromkeys(range(width), "S1") | dict.fromkeys(columns, "object"),
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        chunksize=max(1000, _CELLS_AT_ONCE // width),
-        low_memory=False,
-    )
+def _parts(file: TextIO, separator: str, columns: list[int], line: int) -> Iterator[Part]:
+    """The rest of a file, which starts at `line`."""
+    numbers = separator.join(map(str, range(columns[-1] + 1)))  # as headings, so that shorter rows are padded
+    while lines := file.read(_BLOCK) + file.readline():
+        if lines.count('"') % 2:  # a quoted cell may hold line ends
+            lines += file.read()
+        cells = pd.read_csv(
+            io.BytesIO(f"{numbers}\n{lines}".encode()),
+            sep=r"\s+" if separator == " " else separator,
+            usecols=columns,
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+        yield Part(line + np.arange(len(cells)), {column: cells[str(column)].to_numpy() for column in columns})
+        line += len(cells)
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -103,7 +107,4 @@ def _merit(text: str, separator: str) -> float:
 
 
 def _not_a_table(path: Path, error: Exception) -> InputError:
-    return InputError(
-        f"{path} is not a table ({str(error).strip()}). Look for a quotation mark that is not closed, "
-        "or a row with too many cells, as decimal commas give."
-    )
+    return InputError(f"{path} is not a table ({str(error).strip()}). Look for a quotation mark that is not closed.")

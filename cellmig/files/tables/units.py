@@ -37,6 +37,8 @@ _LONGEST_HEADING = 200
 @lru_cache(2**15)
 def plain(text: str) -> str:
     """`text` in lower case, with one spelling of µ, of powers and of spaces."""
+    if text.isascii() and "\\" not in text:
+        return " ".join(text.lower().split())
     text = re.sub("(?<=10)(?=[⁻⁰¹²³⁴-⁹])", "^", text)
     text = unicodedata.normalize("NFKC", text).casefold().replace("\\u00b5", "u")  # ImageJ's escape for µ
     return " ".join(text.translate(str.maketrans("μ×−", "ux-")).split())

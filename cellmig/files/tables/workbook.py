@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-import pandas as pd
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...errors import InputError
 from .layout import HEAD, find_table
-from .table import Table, listed
+from .table import Part, Table, listed
 from .units import plain
 
 MAX_SHEET_CELLS = 50_000_000
@@ -51,8 +50,8 @@ def sheet_tables(path: Path, known: re.Pattern[str], wanted: Sequence[str], most
 def _table(path: Path, sheet: str, grid: Sequence[Sequence[object]], known: re.Pattern[str]) -> Table:
     rows = [[str(cell).strip().removesuffix(".0") for cell in row] for row in grid]
 
-    def body(skipped: int, columns: list[int]) -> list[pd.DataFrame]:
-        return [pd.DataFrame(rows[skipped:], range(skipped + 1, len(rows) + 1), dtype=object)] if rows[skipped:] else []
+    def body(skipped: int, columns: list[int]) -> list[Part]:
+        return [Part.of([[*row, ""] for row in rows[skipped:]], range(skipped + 1, len(rows) + 1), columns)]
 
     return find_table(path, rows[:HEAD], body, known, sheet)
 
