@@ -30,7 +30,8 @@ def hidden_chances(well: Well, missed: Array) -> Array:
     place = missed / _GRID[1]
     below = np.minimum(place.astype(int), len(_GRID) - 2)
     table = _on_grid(well)
-    return table[:, below] + np.diff(table, axis=1)[:, below] * (place - below)[:, None]
+    lower, upper = table.take(below, axis=1), table.take(below + 1, axis=1)
+    return lower + (upper - lower) * (place - below)[:, None]
 
 
 @lru_cache(maxsize=128)

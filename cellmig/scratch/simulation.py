@@ -244,7 +244,7 @@ def _tallies(
     if not by_events:
         return block.run_block(well, floor, dynamics, statistics, rng)
     runs = event.run_events(well, floor, dynamics, rng)
-    return Tallies.joined([tally(frames, statistics, well.followed) for frames in runs])
+    return Tallies.joined([tally(frames, statistics, well.followed) for frames in runs], np.arange(len(dynamics)))
 
 
 def _run_batch(

@@ -34,10 +34,10 @@ class Tallies(NamedTuple):
     moves: NDArray[np.float32]
 
     @classmethod
-    def joined(cls, parts: Sequence["Tallies"], order: NDArray[np.intp] | slice = slice(None)) -> "Tallies":
+    def joined(cls, parts: Sequence["Tallies"], order: NDArray[np.intp]) -> "Tallies":
         """The runs of several tallies of one well, taken in `order`."""
         rows, *fields = zip(*parts, strict=True)
-        return cls(rows[0], *(np.concatenate(field, axis=-1)[..., order] for field in fields))
+        return cls(rows[0], *(np.concatenate(field, axis=-1).take(order, axis=-1) for field in fields))
 
 
 class Tracks(NamedTuple):

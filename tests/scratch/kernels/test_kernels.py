@@ -103,7 +103,8 @@ def group_means(kernel, well, rates, floor, measure, *, groups, size=150, condit
     rng = np.random.default_rng(1)
     if kernel == "event":
         runs = run_events(well, floor, conditions.applied_to(np.tile(rates, (groups * size // 4, 1))), rng)
-        return measure(Tallies.joined([tally(frames, wanted, well.followed) for frames in runs])).T
+        parts = [tally(frames, wanted, well.followed) for frames in runs]
+        return measure(Tallies.joined(parts, np.arange(len(parts)))).T
     # Half of the block has other rates and conditions, as in real use.
     halved = {name: np.tile([1, 0.5], 256) * getattr(conditions, name) for name in ("crowding", "missed")}
     dynamics = replace(conditions, **halved).applied_to(np.tile([rates, rates[::-1] * 1.7], (256, 1)))
