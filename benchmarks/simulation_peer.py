@@ -80,10 +80,10 @@ def mechanisms(pc3, tall):
         return rng.uniform(0.1, 0.4, count), *around_pc3(count)[1:]
 
     crowded, unchanged, rising = (0.6, 0.9), (1, 1), (1.5, 3)
-    compare("PC-3 with crowding", pc3, with_mechanisms(slow, crowded, unchanged), 16, DRAWS // 2)
-    compare("PC-3 with rates that rise", pc3, with_mechanisms(around_pc3, (0, 0), rising), 16, DRAWS // 2)
-    compare("PC-3 with both", pc3, with_mechanisms(slow, crowded, rising), 16, DRAWS // 2)
-    compare("23 × 184 with both", tall, with_mechanisms(around_pc3, crowded, rising), 16, DRAWS // 2)
+    compare("PC-3 with crowding", pc3, with_mechanisms(slow, crowded, unchanged), 8, DRAWS // 4)
+    compare("PC-3 with rates that rise", pc3, with_mechanisms(around_pc3, (0, 0), rising), 8, DRAWS // 4)
+    compare("PC-3 with both", pc3, with_mechanisms(slow, crowded, rising), 8, DRAWS // 4)
+    compare("23 × 184 with both", tall, with_mechanisms(around_pc3, crowded, rising), 8, DRAWS // 4)
 
 
 def main():

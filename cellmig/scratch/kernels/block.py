@@ -202,6 +202,8 @@ def _tags(well: Well, sites: Bits, followed: NDArray[np.intp], tag_all: bool) ->
     columns, rows = well.start.shape
     starting = np.flatnonzero(well.start.any(axis=1) & tag_all)
     origins = np.concatenate([[0], followed[:, 0], starting])
+    if len(origins) == 1:
+        return zeros(0), origins
     numbers = np.zeros((columns + PADDING, rows), int)
     numbers[starting + 1] = np.arange(len(followed) + 1, len(origins))[:, None]
     numbers[followed[:, 0] + 1, followed[:, 1]] = np.arange(1, len(followed) + 1)
