@@ -28,7 +28,7 @@ SLACK = 1.1
 def run_cellmig(cells, simulations):
     start = time.process_time()
     options = {"field": (598, 598), "edges": "reservoir", "model": "B", "proliferation": False}
-    fit = cellmig.fit_scratch(cells, spacing=26, **options, simulations=simulations, seed=1, workers=1)
+    fit = cellmig.fit_scratch(cells, spacing=26, **options, error_free=True, simulations=simulations, seed=1, workers=1)
     draws = fit.draws()[["motility", "adhesion"]]
     return time.process_time() - start, fit.details["simulations"], draws.mean().to_numpy(), draws.std().to_numpy()
 

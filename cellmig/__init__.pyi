@@ -15,10 +15,10 @@ from .power import PowerPlan as PowerPlan
 from .power import plan_power as plan_power
 from .scratch.assay import Assay as Assay
 from .scratch.conditions import Conditions as Conditions
+from .scratch.fit import ScratchFit as ScratchFit
 from .scratch.fit import fit_scratch as fit_scratch
 from .scratch.mapping import map_cells as map_cells
 from .scratch.plan import plan_scratch as plan_scratch
-from .scratch.result import ScratchFit as ScratchFit
 from .scratch.rules import HopRule as HopRule
 from .scratch.runs import Runs as Runs
 from .scratch.runs import statistic as statistic

@@ -1,9 +1,10 @@
 """How a number is written for people. Sentences and tables both come here, so that they always agree."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 _PLAIN = (1e-4, 1e7)  # numbers beyond these sizes get an exponent
+_LISTED = 6  # names in a sentence
 
 
 def number(value: float | None) -> str:
@@ -31,3 +32,16 @@ def with_interval(found: Mapping[str, float], unit: str = "", *, explained: bool
 def counted(count: int, noun: str) -> str:
     """A count and its noun: "1 well", "1,200 wells"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Iterable[str], last: str = "and") -> str:
+    """Names in a sentence: "A, B and C". A long list ends in "and 9 more"."""
+    items = list(names)
+    if len(items) > _LISTED:
+        items[_LISTED - 1 :] = [f"{len(items) - _LISTED + 1} more"]
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def named(noun: str, names: Sequence[str]) -> str:
+    """Names after their noun: "group A", "groups A and B"."""
+    return f"{noun if len(names) == 1 else f'{noun}s'} {listed(names)}"

@@ -6,8 +6,8 @@ from .errors import InputError
 from .files.saved import read_tree
 from .power import PowerPlan
 from .result import Result
+from .scratch.fit import ScratchFit
 from .scratch.plan import ScratchPlan
-from .scratch.result import ScratchFit
 from .spheroid.result import SpheroidFit
 from .wound.result import WoundFit
 

@@ -28,7 +28,7 @@ ALLOWED = (0.9, 1.35)  # the forecast is of a perfect use of the summaries, so a
 def fitted_widths(settings, truth, rng):
     cells = simulate(Assay.realisable(), model="B", **truth, seed=rng).positions()
     where = {"spacing": 26, "field": (598, 598), "across": "x", "edges": "reservoir"}
-    return fit_scratch(cells, **where, **settings, seed=int(rng.integers(2**31))).draws().std()
+    return fit_scratch(cells, **where, **settings, error_free=True, seed=int(rng.integers(2**31))).draws().std()
 
 
 def against_fits(settings, rng):

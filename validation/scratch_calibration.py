@@ -26,7 +26,9 @@ def trial(simulations, index, rng):
     assay = replace(cellmig.Assay.realisable(rows=16, replicates=2, times=(3, 9)), edges=edges)
     rates = {name: truth[name] for name in ("motility", "adhesion", "proliferation")}
     cells = cellmig.simulate(assay, model=model, **rates, seed=rng).positions()
-    fit = cellmig.fit_scratch(cells, spacing=26, field=(598, 416), simulations=simulations, seed=index).to_dict()
+    fit = cellmig.fit_scratch(
+        cells, spacing=26, field=(598, 416), error_free=True, simulations=simulations, seed=index
+    ).to_dict()
     own = fit["models"][model]["parameters"]
     return {name: own[name]["q05"] <= truth[name] <= own[name]["q95"] for name in PARAMETERS} | {
         "model": model,

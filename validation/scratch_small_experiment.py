@@ -15,7 +15,7 @@ TRUTH = {"motility": 30, "adhesion": 0.25}
 
 def trial(index, rng):
     cells = cellmig.simulate(cellmig.Assay.realisable(), model="B", **TRUTH, seed=rng).positions()
-    fit = partial(cellmig.fit_scratch, cells, spacing=26, seed=index)
+    fit = partial(cellmig.fit_scratch, cells, spacing=26, error_free=True, seed=index)
     told = fit(field=(598, 598), edges="reservoir", model="B", proliferation=False)
     untold = fit(simulations=32000)
     misled = fit(edges="wall", model="B", simulations=10000)

@@ -28,6 +28,13 @@ Floor = Annotated[
     float | None, Option(metavar="DENSITY", help="The share of sites that the reservoir fills. Default: 0.6.")
 ]
 NoProliferation = Annotated[bool, Option("--no-proliferation", help="The cells do not divide.")]
+ErrorFree = Annotated[
+    bool,
+    Option(
+        "--error-free",
+        help="Assume identical wells, every cell seen and frames aligned, as the paper does. For simulated data.",
+    ),
+]
 
 
 def parse_field(text: str) -> tuple[float, float]:
@@ -89,12 +96,17 @@ def fit(
     field: Annotated[
         str | None, Option(metavar="XxY", help="The image's size in µm, from 0. Default: the extent of all frames.")
     ] = None,
+    tracks: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Tracks of some of the cells: replicate, time, x, y, track, in hours and µm."),
+    ] = None,
     across: Across = "auto",
     edges: Edges = "auto",
     floor: Floor = None,
     model: Models = "both",
     no_proliferation: NoProliferation = False,
     priors: common.PriorsFile = None,
+    error_free: ErrorFree = False,
     simulations: Annotated[
         int | None, Option(metavar="N", help="Simulated data sets, over all rounds. Default: as many as pay.")
     ] = None,
@@ -110,6 +122,7 @@ def fit(
     as_json: common.Json = False,
 ) -> None:
     """Infer motility, adhesion and proliferation, and check that the model reproduces the data."""
+    from ..files.positions import read_positions
     from ..files.prior_file import read_priors
     from ..scratch.assay import PAPER_FLOOR
     from ..scratch.fit import fit_scratch
@@ -119,6 +132,7 @@ def fit(
         result = fit_scratch(
             cells,
             spacing=spacing,
+            tracks=read_positions(tracks) if tracks else None,
             field=parse_field(field) if field else None,
             across=across,
             edges=edges,
@@ -126,6 +140,7 @@ def fit(
             model=model,
             proliferation=not no_proliferation,
             priors=read_priors(priors) if priors else None,
+            error_free=error_free,
             simulations=simulations,
             control=control,
             other_spacings=other_spacing or (),

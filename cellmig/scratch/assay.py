@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,8 @@ MAX_WELLS = 100_000
 MAX_FRAMES = 13  # that a fit uses of each well, the first included
 _SPACING_LIMITS = (2.0, 300.0)  # µm
 
+Item = TypeVar("Item")
+
 
 def check_lattice(columns: int, rows: int) -> None:
     """Refuse a lattice that is too small to have four distinct neighbours, or too large for memory."""
@@ -43,7 +45,7 @@ def check_spacing(spacing: float) -> None:
         )
 
 
-def thinned(times: Sequence[float], most: int | None) -> list[float]:
+def thinned(times: Sequence[Item], most: int | None) -> list[Item]:
     """At most `most` of the times, evenly spread from the first to the last."""
     count = min(len(times), most or len(times))
     return [times[index] for index in np.linspace(0, len(times) - 1, count).round().astype(int)]

@@ -1,4 +1,4 @@
-"""The summaries of the default fit: densities and contacts, pooled over wells of any field and times.
+"""The summaries of the error-free fit: densities and contacts, pooled over wells of any field and times.
 
 Wells are not averaged column by column, since their wounds lie in different places. Each column is instead weighted
 by what surrounded it in its own well's first frame, at several scales, and each frame by its time since the start.
@@ -103,14 +103,11 @@ class FeatureSimulator:
     features: Features
     model: str | HopRule
     prior: Prior
-    wobble: float = 0.0
     workers: Workers = None
 
     def __call__(self, draws: Array, rng: np.random.Generator) -> Array:
         rates, wells = self.rates(draws), self.features.wells
-        return sum_over_wells(
-            self.assay, rates, ["contacts"], wells, wobble=self.wobble, seed=rng, workers=self.workers
-        )
+        return sum_over_wells(self.assay, rates, ["contacts"], wells, seed=rng, workers=self.workers)
 
     def rates(self, draws: Array) -> Array:
         """The rate table of the draws."""

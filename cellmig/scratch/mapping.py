@@ -50,13 +50,6 @@ class Mapped:
     bin_width: float | None
     notes: list[str]
 
-    @property
-    def wobble(self) -> float:
-        """The typical relative fall in a well's count, as when cells are missed. 0 if no count ever falls."""
-        totals = [np.count_nonzero(frames, axis=(1, 2)) for frames in self.runs.frames]
-        falls = np.concatenate([1 - counts / np.maximum.accumulate(counts) for counts in totals])
-        return float(np.sqrt(np.mean(falls[falls > 0] ** 2))) if falls.any() else 0.0
-
 
 class _Frame(NamedTuple):
     sites: NDArray[np.int64]  # (cell, 2): the column and row that each cell asks for

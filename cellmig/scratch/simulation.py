@@ -16,7 +16,7 @@ from .kernels import block, event
 from .kernels.lanes import LANES
 from .rules import HopRule, hop_rule, rates_of
 from .runs import Runs, check_alike
-from .statistics import TALLIED, Tallies, check_statistics, in_turn, miscounted, tally
+from .statistics import TALLIED, Tallies, check_statistics, in_turn, tally
 
 MAX_HOURS = 12  # of one core, for one call
 MAX_VALUES = 250_000_000  # numbers that one call returns
@@ -136,13 +136,12 @@ def sum_over_wells(
     seed: Seed,
     workers: Workers,
     conditions: Conditions = PLAIN,
-    wobble: float = 0.0,
     by_events: bool = False,
 ) -> Array:
     """Run each well for each row of the rate table, measure it, and add up the wells. Shape (draws, values).
 
-    `measures` has one function per well, which may use the tallies of `statistics`. `wobble` is the relative
-    error with which each frame's cells are counted. `by_events` keeps to the event kernel, as a check on the other.
+    `measures` has one function per well, which may use the tallies of `statistics`.
+    `by_events` keeps to the event kernel, as a check on the other.
     """
     first_well, dynamics = assay.wells[0], conditions.applied_to(rates)
     blank = np.zeros((len(first_well.times), *first_well.start.shape), np.int32)
@@ -159,7 +158,7 @@ def sum_over_wells(
             places.append(each.runs)
     totals = np.zeros((len(rates), width))
     outcomes = run_batches(
-        partial(_run_batch, statistics, wobble), batches, seed=seed, workers=workers, description="Simulating"
+        partial(_run_batch, statistics), batches, seed=seed, workers=workers, description="Simulating"
     )
     for values, draws in zip(outcomes, places, strict=True):
         totals[draws] += values
@@ -248,12 +247,12 @@ def _tallies(
 
 
 def _run_batch(
-    statistics: Sequence[str], wobble: float, batch: tuple[Dynamics, list[_WellJob], bool], rng: np.random.Generator
+    statistics: Sequence[str], batch: tuple[Dynamics, list[_WellJob], bool], rng: np.random.Generator
 ) -> Array:
     dynamics, jobs, by_events = batch
 
     def measured(job: _WellJob) -> NDArray[np.floating]:
         tallies = _tallies(job.well, job.floor, dynamics, statistics, by_events, rng)
-        return job.measure(miscounted(tallies, wobble, rng) if wobble else tallies)
+        return job.measure(tallies)
 
     return np.ascontiguousarray(np.transpose(sum(map(measured, jobs))))

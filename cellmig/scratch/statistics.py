@@ -96,13 +96,6 @@ def _travel(frames: NDArray[np.integer]) -> NDArray[np.integer]:
     return np.column_stack([present.sum(axis=(1, 2)), np.abs(origin - columns).sum(axis=(1, 2), where=present)])
 
 
-def miscounted(tallies: Tallies, wobble: float, rng: np.random.Generator) -> Tallies:
-    """The tallies as seen when each frame, the first included, finds its cells with a relative error of `wobble`."""
-    errors = rng.normal(0, wobble, (len(tallies.counts) + 1, 1, tallies.counts.shape[-1]))
-    found = np.exp(errors[1:] - errors[0])
-    return tallies._replace(counts=tallies.counts * found, pairs=tallies.pairs * found[:, None] ** 2)
-
-
 def displacement(tallies: Tallies) -> Array:
     """Mean distance in columns from the start, over the cells present at both times; 0 if there are none."""
     cells, columns = tallies.travel.swapaxes(0, 1)

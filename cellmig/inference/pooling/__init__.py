@@ -5,7 +5,7 @@ the simulator's own scatter (Wood, 2010) plus a discrepancy whose size is learnt
 """
 
 from .emulator import Replicate
-from .posterior import Hierarchy, Pooled, Term
+from .posterior import Hierarchy, Pooled, Term, Unseen
 from .search import Search, run_searches
 
-__all__ = ["Hierarchy", "Pooled", "Replicate", "Search", "Term", "run_searches"]
+__all__ = ["Hierarchy", "Pooled", "Replicate", "Search", "Term", "Unseen", "run_searches"]

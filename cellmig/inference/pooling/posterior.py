@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from ...arrays import Array
-from ..evidence.mixture import Mixture, resample
 from ..evidence.tempering import effective_size
+from ..mixture import Mixture, resample
 from .emulator import Emulator
 
 _DOUBT = 1.3  # the standard deviation of the logarithm, in the prior of each spread and discrepancy
@@ -38,6 +38,8 @@ class Term:
         limits: Beyond which it cannot be simulated.
         spread: The prior median of its standard deviation between units. 0 if all units share it.
         chance: The prior probability that the term is there at all. Otherwise it is 0.
+        fitted: If not, the data never inform it, since too much else could pass for it. It is held at its mean while
+            models are weighed. In posterior draws it follows its prior, and the other terms adjust.
     """
 
     mean: float
@@ -46,6 +48,7 @@ class Term:
     limits: tuple[float, float] = (-math.inf, math.inf)
     spread: float = 0.0
     chance: float = 1.0
+    fitted: bool = True
 
 
 class Sizes(NamedTuple):
@@ -77,9 +80,10 @@ class Hierarchy:
         """One field of every term."""
         return np.array([getattr(term, field) for term in self.terms.values()], float)
 
-    def named(self, points: Array) -> dict[str, Array]:
-        """Points of shape (..., terms) by name, within the terms' limits."""
-        return dict(zip(self.terms, np.moveaxis(points.clip(*self.column("limits").T), -1, 0), strict=True))
+    def named(self, points: Array, *, clip: bool = True) -> dict[str, Array]:
+        """Points of shape (..., terms) by name, clipped to the terms' limits."""
+        within = points.clip(*self.column("limits").T) if clip else points
+        return dict(zip(self.terms, np.moveaxis(within, -1, 0), strict=True))
 
     @cached_property
     def varying(self) -> NDArray[np.intp]:
@@ -89,23 +93,32 @@ class Hierarchy:
     @cached_property
     def dimensions(self) -> int:
         """The number of standard-normal scores that `sizes` takes."""
-        return len(self.varying) + len(self.discrepancies) + int((self.column("chance") < 1).sum())
+        return len(self.varying) + len(self.discrepancies) + len(self._doubtful)
+
+    @cached_property
+    def _doubtful(self) -> NDArray[np.intp]:
+        return np.flatnonzero((self.column("chance") < 1) * self.column("fitted"))
 
     def sizes(self, scores: Array) -> Sizes:
         """The sizes at standard-normal scores of their prior, shape (draws, dimensions)."""
         counts = np.cumsum([len(self.varying), len(self.discrepancies)])
         of_spread, of_discrepancy, of_presence = np.split(scores.clip(-9, 9), counts, axis=1)
-        chance = self.column("chance")
-        present = np.ones((len(scores), len(self.terms)), bool)
-        present[:, chance < 1] = special.ndtr(of_presence) < chance[chance < 1]
+        present = np.tile(self.column("fitted") > 0, (len(scores), 1))
+        present[:, self._doubtful] = special.ndtr(of_presence) < self.column("chance")[self._doubtful]
         spread = np.zeros(present.shape)
         spread[:, self.varying] = self.column("spread")[self.varying] * np.exp(_DOUBT * of_spread)
         return Sizes(
-            np.where(present, self.column("mean"), 0),
+            self.column("mean") * np.where(self.column("fitted"), present, self.column("chance")),
             np.where(present, self.column("sd"), _ABSENT),
             spread * present,
             np.array(list(self.discrepancies.values())) * np.exp(_DOUBT * of_discrepancy),
         )
+
+    def with_allowances(self, sizes: Sizes, rng: np.random.Generator) -> Sizes:
+        """The same draws, with each term that is not fitted drawn from its prior."""
+        present = rng.random(sizes.mean.shape) < self.column("chance")
+        values = rng.normal(self.column("mean"), self.column("sd"), present.shape).clip(*self.column("limits").T)
+        return sizes._replace(mean=np.where(self.column("fitted"), sizes.mean, present * values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +143,10 @@ class Tangents:
         ]
         return cls(lines, exposure, kinds, np.array(constant))
 
+    def of(self, unit: int) -> "Tangents":
+        """One unit's."""
+        return Tangents(self.lines[[unit]], self.exposure[[unit]], self.kinds[[unit]], self.constant[[unit]])
+
     def factors(self, discrepancy: Array) -> Array:
         """Each unit's likelihood for each draw of the discrepancies, shape (units, draws, terms + 1, terms + 1)."""
         units, statistics, size = self.lines.shape
@@ -148,11 +165,16 @@ class Draws(NamedTuple):
     sizes: Sizes
 
 
-class HeldOut(NamedTuple):
-    """For each unit, the log density of its statistics as the others predict them, and that prediction's draws."""
+class Unseen(NamedTuple):
+    """Draws for a unit that was not seen: its parameters (draws, terms), and the discrepancies (draws, kinds)."""
 
-    scores: Array
-    draws: Draws
+    points: Array
+    discrepancy: Array
+
+
+class _LeftOut(NamedTuple):
+    together: Array  # the factor of all the units, for each draw of the sizes
+    log_weights: Array  # of those draws without each unit, shape (units, draws)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,13 +214,20 @@ class Pooled:
         """The log density of all the units' statistics."""
         return float(special.logsumexp(self.log_weights) - np.log(len(self.log_weights)))
 
+    @property
+    def discrepancy(self) -> dict[str, float]:
+        """The root mean square of each kind's."""
+        sizes = np.sqrt(special.softmax(self.log_weights) @ self.sizes.discrepancy**2)
+        return dict(zip(self.hierarchy.discrepancies, sizes.tolist(), strict=True))
+
     def draws(self, count: int, rng: np.random.Generator) -> Draws:
         """Equally weighted draws."""
         chosen = rng.permutation(resample(special.softmax(self.log_weights), count, rng))
         distinct, places = np.unique(chosen, return_inverse=True)
         sizes, varying = self.sizes.at(distinct), self.hierarchy.varying
         factors = self.tangents.factors(sizes.discrepancy)
-        typical = _typical(_integrated(factors, sizes.spread).sum(axis=0)[places], sizes.at(places), rng)
+        allowed = self.hierarchy.with_allowances(sizes.at(places), rng)
+        typical = _typical(_integrated(factors, sizes.spread).sum(axis=0)[places], allowed, rng)
         precision = 1 / (sizes.spread[places][:, varying] ** 2 + _ABSENT**2)
         units = np.repeat(typical[None], len(factors), axis=0)
         for own, rows in zip(units, factors[:, :, varying], strict=True):
@@ -206,26 +235,30 @@ class Pooled:
             own[:, varying] += _gaussian(rows[places][..., varying] + _diagonal(precision), pull, rng)
         return Draws(typical, units, sizes.at(places))
 
-    def held_out(self, count: int, rng: np.random.Generator) -> HeldOut:
-        """Leave out each unit in turn. Every array of the draws gains a first axis over those units."""
+    def held_out_scores(self) -> Array:
+        """For each unit, the log density of its statistics as the others predict them."""
+        return special.logsumexp(self.log_weights) - special.logsumexp(self._left_out.log_weights, axis=1)
+
+    def held_out(self, unit: int, count: int, rng: np.random.Generator) -> Unseen:
+        """What the other units predict of this one."""
+        chosen = rng.permutation(resample(special.softmax(self._left_out.log_weights[unit]), count, rng))
+        sizes = self.sizes.at(chosen)
+        own = _integrated(self.tangents.of(unit).factors(sizes.discrepancy), sizes.spread)[0]
+        typical = _typical(self._left_out.together[chosen] - own, sizes, rng)
+        return Unseen(typical + sizes.spread * rng.standard_normal(typical.shape), sizes.discrepancy)
+
+    @cached_property
+    def _left_out(self) -> _LeftOut:
         factors = _integrated(self.tangents.factors(self.sizes.discrepancy), self.sizes.spread)
         together = factors.sum(axis=0)
         unweighted = self.log_weights - _log_evidence(together, self.sizes)
-        scores, typical, chosen = [], [], []
-        for own in factors:
-            log_weights = unweighted + _log_evidence(together - own, self.sizes)
-            scores.append(special.logsumexp(self.log_weights) - special.logsumexp(log_weights))
-            chosen.append(resample(special.softmax(log_weights), count, rng))
-            typical.append(_typical(together[chosen[-1]] - own[chosen[-1]], self.sizes.at(chosen[-1]), rng))
-        sizes = self.sizes.at(np.array(chosen))
-        units = np.array(typical) + sizes.spread * rng.standard_normal(sizes.spread.shape)
-        return HeldOut(np.array(scores), Draws(np.array(typical), units, sizes))
+        return _LeftOut(together, unweighted + [_log_evidence(together - own, self.sizes) for own in factors])
 
     def alone(self, mean: Array, sd: Array) -> tuple[Array, Array]:
         """Each unit's mean and covariance from its own data only, under this prior and the learnt discrepancy."""
-        discrepancy = np.sqrt(special.softmax(self.log_weights) @ self.sizes.discrepancy**2)
+        discrepancy = np.array(list(self.discrepancy.values()))
         factors, precision = self.tangents.factors(discrepancy[None])[:, 0], 1 / (sd**2 + _ABSENT**2)
-        covariance = np.linalg.inv(factors[:, :-1, :-1] + _diagonal(precision))
+        covariance = np.linalg.inv(factors[:, :-1, :-1] + _diagonal(precision)).astype(float)
         return np.einsum("uij,uj->ui", covariance, precision * mean - factors[:, :-1, -1]), covariance
 
     def chi_squares(self) -> Array:
@@ -265,7 +298,7 @@ def _typical(factors: Array, sizes: Sizes, rng: np.random.Generator) -> Array:
 def _gaussian(precision: Array, pull: Array, rng: np.random.Generator) -> Array:
     """One draw from each normal distribution with this precision, whose mean times that precision is `pull`."""
     noise = np.linalg.cholesky(precision) @ rng.standard_normal((*pull.shape, 1))
-    return np.linalg.solve(precision, pull[..., None] + noise)[..., 0]
+    return np.linalg.solve(precision, pull[..., None] + noise)[..., 0].astype(float)
 
 
 def _diagonal(values: Array) -> Array:

@@ -47,6 +47,16 @@ class Search:
             points += share * (pooled.draws(256, rng).units.mean(axis=1) - points)
         return Pooled.fit(hierarchy, Tangents.at(self.emulators, points), draws, rng, pooled)
 
+    def predictive_score(self, hierarchy: Hierarchy, rng: np.random.Generator) -> float:
+        """How well a narrower `hierarchy` predicts data that it has not seen, as a log density.
+
+        Each unit is predicted from the others. A lone unit has only its evidence, in which each of its statistics is
+        predicted from those before.
+        """
+        near = self.pooled or self.solve(self.hierarchy, 256, rng)
+        pooled = Pooled.fit(hierarchy, near.tangents, 768, rng, near)
+        return float(pooled.held_out_scores().sum()) if len(self.replicates) > 1 else pooled.log_evidence
+
     def learn(self, sums: Sequence[Array], rng: np.random.Generator) -> Self:
         """After a round whose simulations have these `moments`, for each unit."""
         kinds = list(self.hierarchy.discrepancies)

@@ -21,11 +21,12 @@ draws random numbers. The result then shows ``details["study"]`` through:
 
 from .comparison import FALSE_ALARM_RATE, compare
 from .first_release import compare_groups, from_format_1
-from .places import Place, Unit, check_control, layout
+from .places import ALL, Place, Unit, arrange, check_control, layout
 from .record import Difference, DoseResponse, Row, Study, json_keys, rows
 from .wording import describe, effect_table, methods
 
 __all__ = [
+    "ALL",
     "FALSE_ALARM_RATE",
     "Difference",
     "DoseResponse",
@@ -33,6 +34,7 @@ __all__ = [
     "Row",
     "Study",
     "Unit",
+    "arrange",
     "check_control",
     "compare",
     "compare_groups",

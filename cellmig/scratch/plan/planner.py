@@ -16,11 +16,10 @@ from ...batches import Workers, choose_seed, progress, run_batches, serial_linea
 from ...errors import InputError
 from ...inference.forecast import Knowledge, Scale
 from ...inference.priors import Prior
-from ..assay import PAPER_SPACING, Assay, Well, check_spacing
+from ..assay import PAPER_SPACING, Assay, check_spacing
 from ..features import Features, FeatureSimulator
-from ..fit import fit_scratch
+from ..fit import ScratchFit, fit_scratch
 from ..priors import quantities, scratch_prior
-from ..result import ScratchFit
 from ..rules import chosen_rules, hop_rule
 from ..simulation import check_seconds
 from .designs import Design, Template, whole
@@ -137,11 +136,7 @@ def _from_prior(
 
 
 def _from_pilot(pilot: ScratchFit) -> tuple[Template, dict[str, Knowledge], list[float]]:
-    details, observed = pilot.details, pilot.tree["observed_data"].sel({"well": pilot.tree["predicted"]["well"]})
-    wells: list[Well] = []
-    for lattice, times in zip(observed["occupied"].to_numpy()[:, 0], observed["time"].to_numpy(), strict=True):
-        start = lattice[lattice[:, 0] >= 0][:, lattice[0] >= 0]  # without the padding
-        wells.append(Well(str(len(wells) + 1), start.astype(float), tuple(times[np.isfinite(times)].tolist())))
+    details = pilot.details
     known = {}
     for model in details["model_probabilities"]:
         draws, (low, high) = pilot.draws(model), hop_rule(model).limits("adhesion")
@@ -153,8 +148,7 @@ def _from_pilot(pilot: ScratchFit) -> tuple[Template, dict[str, Knowledge], list
         if "proliferation" in draws:
             scales["proliferation"] = stats.uniform(0, 2 * draws["proliferation"].max())
         known[model] = _knowledge(model, Prior(scales), draws[list(scales)].to_numpy())
-    assay = Assay(tuple(wells), details["spacing"], details["edges"], details["floor"])
-    return Template(assay), known, list(details["model_probabilities"].values())
+    return Template(pilot.assay()), known, list(details["model_probabilities"].values())
 
 
 def _knowledge(model: str, prior: Prior, pilot: Array | None = None) -> Knowledge:

@@ -70,10 +70,10 @@ def test_units_taken_as_alike_would_be_caught(data):
 
 
 def test_leaving_a_unit_out_matches_a_refit_without_it(data, pooled):
-    held_out = pooled.held_out(4000, np.random.default_rng(1))
+    unseen = pooled.held_out(0, 20_000, np.random.default_rng(1))
     log_evidence, mean, sd = exact(data[1:])
-    assert held_out.scores[0] == pytest.approx(exact(data)[0] - log_evidence, abs=0.1)
-    assert held_out.draws.typical[0].mean() == pytest.approx(mean, abs=0.1 * sd)
+    assert pooled.held_out_scores()[0] == pytest.approx(exact(data)[0] - log_evidence, abs=0.1)
+    assert unseen.points.mean() == pytest.approx(mean, abs=0.15 * sd)
 
 
 def test_a_unit_alone_gets_its_least_squares_estimate(data, pooled):

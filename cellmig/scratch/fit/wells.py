@@ -1,0 +1,120 @@
+"""Simulating one measured well's statistics."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import LEVELS, Array
+from ...inference.pooling import Replicate
+from ..assay import Well
+from ..conditions import Conditions
+from ..placing import Followed
+from ..simulation import run_well, well_seconds
+from ..statistics import Tallies, tally
+from .detection import missed_term
+from .model import DRIFT, Terms, WellModel, drifted
+from .problem import Candidate, Prediction, Problem
+from .readouts import Readouts
+
+MAX_MISCOUNT = 0.05  # a greater loss of cells is death or emigration, which must show as a misfit
+
+
+@dataclass(frozen=True, eq=False)
+class WellSimulator:
+    """The batch simulator of one well, from its own first frame.
+
+    Attributes:
+        model: Turns terms into rates and conditions.
+        well: Its start and times.
+        floor: The cells kept in its first column.
+        frames: What was measured.
+        readouts: Its statistics.
+        miscount: The relative error with which each frame finds its cells.
+        turned: Whether its columns run against the stage's axis.
+        followed: Its tracks, at one time.
+    """
+
+    model: WellModel
+    well: Well
+    floor: int
+    frames: NDArray[np.int32]
+    readouts: Readouts
+    miscount: float
+    turned: bool
+    followed: Followed | None
+
+    def __call__(self, terms: Terms, rng: np.random.Generator) -> Array:
+        return self.run(terms, rng)[0]
+
+    def run(self, terms: Terms, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The statistics (runs, statistics), and the cells seen in each column (later frames, columns, runs)."""
+        tallies = self._tallies(*self.model.conditions(terms), rng)
+        frames = np.arange(1, len(self.well.times))[:, None]
+        drift = -terms[DRIFT.name] if self.turned else terms[DRIFT.name]
+        counts = drifted(tallies.counts, frames * drift / self.model.spacing)
+        if self.miscount:
+            errors = rng.normal(0, self.miscount, (len(frames) + 1, 1, counts.shape[-1]))
+            counts *= np.exp(errors[1:] - errors[0])
+        return self.readouts(tallies, counts), counts
+
+    @cached_property
+    def replicate(self) -> Replicate:
+        """The well as the pooled fit takes it."""
+        readouts, tallies = self.readouts, tally(self.frames, self.readouts.tallied)
+        if self.followed:
+            tallies = tallies._replace(moves=self.followed.moves[..., None].astype(np.float32))
+        start = self.model.start(self.well, tallies.counts[..., 0])
+        return Replicate(self, readouts(tallies)[0], readouts.kinds, readouts.correlation, readouts.resolution, start)
+
+    def seconds(self) -> float:
+        """Roughly how long one core takes over a block of draws about the first guess."""
+        start = self.replicate.start
+        fastest = {name: np.full(512, start.get(name, 0) + term.reach) for name, term in self.model.terms.items()}
+        return well_seconds(self.well, *self.model.conditions(fastest))
+
+    def _tallies(self, rates: Array, conditions: Conditions, rng: np.random.Generator) -> Tallies:
+        """Of the later frames, with the moves of any tracked cells at their own time."""
+        well = self.well
+        if not self.followed:
+            return run_well(well, self.floor, rates, conditions, self.readouts.tallied, rng)
+        tracked = well.times[0] + self.followed.hours
+        times = np.union1d(well.times, tracked)
+        watched = replace(well, times=tuple(times), followed=self.followed.sites)
+        seen = run_well(watched, self.floor, rates, conditions, self.readouts.tallied, rng)
+        frames = np.isin(times[1:], well.times)
+        return seen._replace(
+            counts=seen.counts[frames], pairs=seen.pairs[frames], moves=seen.moves[times[1:] == tracked]
+        )
+
+
+def simulators(problem: Problem, candidate: Candidate) -> dict[str, list[WellSimulator]]:
+    """The wells of each group, under one rule and kind of edge."""
+    runs = problem.mapped.runs
+    rule, prior = problem.rules[candidate.rule], problem.priors[candidate.rule]
+    model = WellModel(rule, prior, runs.assay.spacing, problem.longest, missed_term(problem.mapped))
+    # Beside an open edge, a falling count shows no error.
+    error = min(problem.fall, MAX_MISCOUNT) if candidate.edges == "wall" else 0.0
+    found = {}
+    for group, places in problem.groups.items():
+        assay = problem.assay(group, candidate.edges)
+        found[group] = [
+            WellSimulator(
+                model=model,
+                well=well,
+                floor=assay.reservoir_cells(well),
+                frames=runs.frames[place],
+                readouts=problem.readouts[place],
+                miscount=error,
+                turned=problem.mapped.turned[place],
+                followed=problem.followed[place],
+            )
+            for place, well in zip(places, assay.wells, strict=True)
+        ]
+    return found
+
+
+def prediction(observed: Array, simulated: Array, counts: Array, rows: int) -> Prediction:
+    """From the simulated statistics, and the `counts` (later frames, columns, runs) of the same runs."""
+    return Prediction(observed, simulated, np.quantile(counts / rows, list(LEVELS.values()), axis=-1))
