@@ -21,6 +21,7 @@ launch_buttons:
 sphinx:
   extra_extensions: [sphinx_exercise, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
+    publishing.api: .
     publishing.commands: .
     publishing.downloads: .
     publishing.execution: .
@@ -33,7 +34,6 @@ sphinx:
     default_role: literal
     autodoc_typehints: none
     autodoc_member_order: bysource
-    autodoc_preserve_defaults: true
     napoleon_use_ivar: true
     napoleon_attr_annotations: false
     add_module_names: false

@@ -1,6 +1,9 @@
 format: jb-book
 root: chapters/introduction
 parts:
+  - caption: For teachers and students
+    chapters:
+      - file: chapters/course
   - caption: Scratch assays
     numbered: 1
     chapters:
@@ -36,6 +39,7 @@ parts:
     chapters:
       - file: chapters/reference/command-line
       - file: chapters/reference/api
+      - file: chapters/reference/examples
       - file: chapters/reference/formats
       - file: chapters/reference/limits
       - file: chapters/reference/speed
