@@ -35,12 +35,12 @@ def skip_tuple_fields(app, what, name, member, skip, options):
 
 
 class StraightQuotesInManual(SphinxTransform):
-    """Values pasted from the manual must not have curly quotes."""
+    """Values pasted from the manual must not have curly quotes. The Python reference sets its values as code."""
 
     default_priority = 100
 
     def apply(self):
-        self.document.settings.smart_quotes = not re.search("/(reference|how-to)/", self.env.docname)
+        self.document.settings.smart_quotes = not re.search("/(reference|how-to)/(?!api)", self.env.docname)
 
 
 def setup(app):

@@ -12,7 +12,11 @@ import pytest
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "chapters" / "how-to").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "chapters/reference/examples.md",
+    *sorted((ROOT / "chapters" / "how-to").glob("*.md")),
+]
 
 
 def run(command, environment, folder):
@@ -77,6 +81,8 @@ def test_a_git_url_works(environment, folder):
 def test_the_commands_of_the_docs_run(page, environment, folder, request):
     """Blocks marked bash or python are run. CI itself runs the README's lines for make, and pip's ran above."""
     blocks = re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    if not os.environ.get("CELLMIG_DATA"):  # tests never download
+        blocks = [(language, code) for language, code in blocks if "datasets" not in code]
     if not blocks:
         pytest.skip("no commands")
     script = "\n".join(code for language, code in blocks if language == "python")

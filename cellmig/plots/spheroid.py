@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from ..inference.evidence.odds import SCALES as EVIDENCE_SCALES
 from ..parameters import Parameter
@@ -24,6 +25,19 @@ LAW_COLOURS = dict(zip(LAWS, cycle([ORANGE, BLUE, GREEN, RED, PURPLE, SKY])))
 _OWN_COLOURS = ("#332288", "#999933", "#882255", "#44AA99")  # for users' laws
 _MOST_PANELS = 24
 _MOST_LABELS = 32
+_SYMBOLS = {
+    "r0": "r₀",
+    "alpha": "α",
+    "delta": "δ",
+    "lambda": "λ",
+    "lambda0": "λ₀",
+    "lambda1": "λ₁",
+    "zeta": "ζ",
+    "alpha_g": "$α_G$",
+    "beta_g": "$β_G$",
+    "sigma": "σ",
+    "tau": "τ",
+}
 
 
 @styled
@@ -99,7 +113,8 @@ def marginals(fit: SpheroidFit, spheroid: str, law: str, *, truth: Mapping[str, 
             axes.plot(span, parameter.prior.pdf(span) * (span if parameter.logarithmic else 1), color=GREY)
         if truth and name in truth:
             axes.axvline(truth[parameter.name], color="black", ls="--", lw=1)
-        axes.set(xlabel=f"{name} ({parameter.unit})" if parameter.unit else name, yticks=[])
+        symbol = _SYMBOLS.get(str(name), name)
+        axes.set(xlabel=f"{symbol} ({parameter.unit})" if parameter.unit else symbol, yticks=[])
         axes.set_title(fill(parameter.label, 18), fontsize="small")
         axes.spines["left"].set_visible(False)
         if parameter.logarithmic:
@@ -379,10 +394,12 @@ def _label_spheroids(axes: Any, names: list[str]) -> None:
 
 
 def _log_x(axes: Any) -> None:
-    """A logarithmic axis with two round ticks, well inside it, where they cannot run into the next panel's."""
+    """A logarithmic axis with a few round ticks, well inside it, where they cannot run into the next panel's."""
     axes.set_xscale("log")
-    low, high = axes.get_xlim()
-    digits = max(1, int(np.ceil(0.95 - np.log10(np.log10(high / low)))))
-    ticks = [float(f"{tick:.{digits}g}") for tick in np.geomspace(low, high, 5)[[1, 3]]]
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    low, high = np.geomspace(*axes.get_xlim(), 25)[[1, -2]]
+    multiples = (1, 2, 5) if high < 20 * low else (1, 3) if high < 100 * low else (1,)
+    locator = MaxNLocator(4, steps=[1, 2, 5, 10]) if high < 5 * low else LogLocator(subs=multiples)
+    ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+    ticks = ticks[:: max(1, -(-len(ticks) // 3))]
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize="small")
     axes.minorticks_off()

@@ -225,7 +225,7 @@ def _overtakers(found: Verdict) -> list[str]:
 
 def _explained(law: Law) -> str:
     """What a law says, and its label in the figures if that is another name."""
-    return f"In {law.title if law.label in law.title else f'{law.title} ({law.label})'}, {law.meaning}."
+    return f"In {law.title}, {law.meaning}."
 
 
 def _odds(log_bayes_factor: float) -> str:
