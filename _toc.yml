@@ -33,6 +33,7 @@ parts:
       - file: chapters/how-to/plan-an-experiment
       - file: chapters/how-to/read-sizes
       - file: chapters/how-to/fit-spheroids
+      - file: chapters/how-to/own-models
       - file: chapters/how-to/reports
       - file: chapters/how-to/cluster
   - caption: Reference

@@ -43,6 +43,9 @@ def design(
     model: Models = "both",
     no_proliferation: NoProliferation = False,
     priors: common.PriorsFile = None,
+    error_free: Annotated[
+        bool, Option("--error-free", help="Take the pilot's wells as identical and the model as true, as in `fit`.")
+    ] = False,
     pilot_fit: Annotated[
         Path | None, Option(metavar="FILE", help="A pilot's result.nc, in place of its files.")
     ] = None,
@@ -94,6 +97,7 @@ def design(
             model=None if model == "both" else model,
             proliferation=False if no_proliferation else None,
             priors=cellmig.read_priors(priors) if priors else None,
+            error_free=error_free,
             fit_options={name: value for name, value in fit_options.items() if value not in (None, "auto")},
             seed=seed,
             workers=chosen,

@@ -10,7 +10,7 @@ from .evidence.odds import evidence_category as evidence_category
 from .evidence.odds import model_probabilities as model_probabilities
 from .evidence.tempering import Tempering as Tempering
 from .evidence.tempering import tempered_smc as tempered_smc
-from .forecast import Knowledge as Knowledge
+from .forecast import Belief as Belief
 from .forecast import Scale as Scale
 from .information import GridPosterior as GridPosterior
 from .information import grid_posterior as grid_posterior

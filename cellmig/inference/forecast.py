@@ -45,7 +45,7 @@ class Forecast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class Belief:
     """What is known before the experiment, as a Gaussian in the standard-normal scores of `prior`.
 
     `scales` has one entry for each parameter. Truths and information are on those scales.
@@ -67,8 +67,12 @@ class Knowledge:
     def truths(self, count: int, rng: np.random.Generator) -> Array:
         """Values that the truth may have, spread more evenly than at random. `count` is a power of 2."""
         scores = self.mean + _even_normals(count, len(self.mean), rng) @ np.linalg.cholesky(self.covariance).T
-        points = self.prior.from_normal(scores)
-        points[:, self._logarithmic] = np.log(points[:, self._logarithmic])
+        return self.points(self.prior.from_normal(scores))
+
+    def points(self, parameters: Array) -> Array:
+        """The points on the scales at which these parameters lie."""
+        points = parameters.copy()
+        points[..., self._logarithmic] = np.log(parameters[..., self._logarithmic])
         return points
 
     def parameters(self, points: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from ..scratch.plan.result import UNITS
 from .style import BLUE, GREY, ORANGE, Captioned, panels, styled
 
 if TYPE_CHECKING:
@@ -36,15 +35,14 @@ def precision(plan: "ScratchPlan") -> Figure:
     """Each parameter's expected standard deviation against the imaged area, with the targets dashed."""
     table, targets = plan.summary(), plan.details["target_sd"]
     repeated = {"diffusivity" if "motility" in targets else "motility", "contact_factor"} - set(targets)
-    names = [name[3:] for name in table.columns if name.startswith("sd_") and name[3:] not in repeated]
+    names = [name for name in plan.columns if name not in repeated]
     rows, columns = -(-len(names) // 2), 2
     figure, axes = panels(rows, columns, height=0.4 + 2.2 * rows)
     for axis, name in zip(axes.flat, names, strict=False):
         axis.scatter(table["imaged_area"], table[f"sd_{name}"], color=_colours(plan))
-        for target in (sd for wanted, sd in targets.items() if name.startswith(wanted)):
+        for target in (sd for wanted, sd in targets.items() if wanted == plan.columns[name].name):
             axis.axhline(target, color=GREY, linestyle="--")
-        unit = f" ({UNITS[name]})" if name in UNITS else ""
-        axis.set(title=name.replace("_", " ") + unit, xscale="log", yscale="log")
+        axis.set(title=plan.columns[name].heading, xscale="log", yscale="log")
         axis.set(xlabel="imaged area × frames (mm²)", ylabel="expected sd")
         for scale in (axis.xaxis, axis.yaxis):
             scale.set_major_locator(

@@ -23,7 +23,7 @@ from .pooled import estimate_pooled
 from .problem import Estimate, Problem
 from .result import ScratchFit
 
-_POOLED_FRAMES = 5  # of each well, the first included
+POOLED_FRAMES = 5  # of each well, the first included
 
 
 def fit_scratch(
@@ -78,7 +78,7 @@ def fit_scratch(
     model_priors = scratch_priors(rules, priors, proliferation=proliferation)
     if error_free and tracks is not None:
         raise InputError("The error-free fit does not use tracks. Leave out --tracks or --error-free.")
-    frames = MAX_FRAMES if error_free else _POOLED_FRAMES
+    frames = MAX_FRAMES if error_free else POOLED_FRAMES
     mapping = partial(map_cells, cells, field=field, across=across, edges=edges, floor=floor, tracks=tracks, seed=rng)
     mapped, *others = (mapping(spacing=each, max_frames=frames) for each in (spacing, *other_spacings))
     places = study.layout(cells, "replicate")

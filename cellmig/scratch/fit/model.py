@@ -111,6 +111,12 @@ class WellModel:
                 )
         return quantities(self.rule, self.prior, np.column_stack(list(values.values())), self.spacing)
 
+    def terms_at(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        """The terms at which the prior's parameters have these values."""
+        shares = {name: self.prior.distributions[name].cdf(values[name]) for name in self.rule.priors}
+        rates = {name: _to_term(name, values[name]) for name in self.rates}
+        return rates | {_score(name): special.ndtri(share) for name, share in shares.items()}
+
     def effects(self, terms: Terms) -> dict[str, Array]:
         """The size of each mechanism and fault."""
         return {

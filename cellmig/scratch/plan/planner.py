@@ -1,33 +1,32 @@
 """From a pilot or a prior, and the choices to compare, to a forecast for each design."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import stats
 
 from ...arrays import Array
-from ...batches import Workers, choose_seed, progress, run_batches, serial_linear_algebra
+from ...batches import Workers, choose_seed, progress, serial_linear_algebra
 from ...errors import InputError
-from ...inference.forecast import Knowledge, Scale
-from ...inference.priors import Prior
-from ..assay import PAPER_SPACING, Assay, check_spacing
-from ..features import Features, FeatureSimulator
+from ...parameters import Priors
+from ..assay import MAX_WELLS, PAPER_SPACING, Assay
 from ..fit import ScratchFit, fit_scratch
-from ..priors import quantities, scratch_prior
-from ..rules import chosen_rules, hop_rule
-from ..simulation import check_seconds
-from .designs import Design, Template, whole
-from .result import ScratchPlan
+from ..priors import quantities
+from ..rules import RULES, HopRule, RuleChoice, chosen_rules
+from . import wording
+from .alike import alike_outlook
+from .basis import GROUPS, Basis, Outlook
+from .designs import Choices, Design
+from .details import PlanDetails, described
+from .differing import Imperfections, differing_outlook
+from .result import ScratchPlan, over_target
 
-# Truths come in groups, each spread evenly and given a first frame of its own. Their scatter gives the error bars.
-_GROUPS, _TRUTHS_PER_GROUP = 8, 16
-_BLOCKS_PER_TRUTH, _SECONDS = 21, 70  # roughly what a truth takes, and the time of one core to aim below
+Forecaster = Callable[[Sequence[Design]], xr.Dataset]
 
 
 def plan_scratch(
@@ -42,16 +41,18 @@ def plan_scratch(
     sides: Sequence[int] | None = None,
     target_sd: Mapping[str, float] | None = None,
     spacing: float | None = None,
-    model: str | None = None,
+    model: RuleChoice | None = None,
     proliferation: bool | None = None,
-    priors: Mapping[str, Any] | None = None,
+    priors: Priors | None = None,
+    error_free: bool = False,
     fit_options: Mapping[str, Any] | None = None,
     seed: int | None = None,
     workers: Workers = None,
 ) -> ScratchPlan:
     """Rank every combination of the choices by its expected information gain.
 
-    Whatever is not given comes from the pilot, or else from the realisable assay.
+    Whatever is not given comes from the pilot, or else from the realisable assay. New wells are taken to differ, and
+    the model to err, as much as in the pilot. With no pilot neither is known, and the plan is of the best case.
 
     Args:
         pilot: The cells of a pilot experiment, or their fit. Gains are then beyond the pilot, and widths are of both
@@ -63,185 +64,138 @@ def plan_scratch(
         times: Schedules, each in hours after the first frame, such as ``[(4, 8, 12), (12, 24)]``.
         densities: Seeding densities, as the share of sites that cells fill away from the wound.
         sides: 1 for a field that shows one front of the wound, and 2 for both.
-        target_sd: The wanted posterior standard deviation of any of motility, diffusivity, adhesion, contact_factor
-            and proliferation. The plan names the cheapest design that is expected to reach them all.
+        target_sd: The wanted posterior standard deviation of any of motility, diffusivity, contact_factor,
+            proliferation and a rule's own parameters, such as adhesion. The plan names the cheapest design that is
+            expected to reach them all.
         spacing: The width Δ of a site in µm. Default: 26.
-        model: ``"both"`` (the default), ``"A"`` or ``"B"``.
+        model: As for `fit_scratch`. Default: ``"both"``. A pilot that was fitted with your own rule needs it again.
         proliferation: Whether cells divide at an unknown rate. By default they do.
         priors: As for `fit_scratch`. A fitted pilot brings its own spacing, model, proliferation and priors.
+        error_free: Take a pilot's wells, and the new ones, as identical and the model as true, as `fit_scratch` can.
         fit_options: Further arguments of `fit_scratch`, for a pilot given as cells. With no pilot, ``edges`` and
             ``floor`` apply to the candidates that have one front.
         seed: The same seed gives the same plan, with any workers.
         workers: A number of threads (default: one per core), an executor or a Dask client.
     """
-    seed = choose_seed(seed)
-    settings: dict[str, Any] = {"spacing": spacing, "model": model, "proliferation": proliferation, "priors": priors}
-    settings = {name: value for name, value in settings.items() if value is not None}
-    if times is not None and any(np.ndim(schedule) != 1 for schedule in times):
-        raise InputError("`times` is a list of schedules, such as [(4, 8, 12)] or [(12,), (24,)].")
-    if isinstance(pilot, ScratchFit) and (settings or fit_options):
-        raise InputError(
-            "A fitted pilot brings its own spacing, model, proliferation and priors. Leave those options out."
-        )
-    edges = {name: value for name, value in (fit_options or {}).items() if name in ("edges", "floor")}
-    if not isinstance(pilot, pd.DataFrame | ScratchFit | None):
-        raise InputError("A pilot is a table from read_positions, or the result of fit_scratch.")
-    if pilot is None and (others := sorted(set(fit_options or {}) - set(edges))):
-        raise InputError(f"Options for the pilot's fit ({', '.join(others)}) need a pilot. Give one, or omit them.")
-
-    def candidates(template: Template, across: str = "x") -> list[Design]:
-        turned = [field if across == "x" else field[::-1] for field in fields or []]
-        sizes = _sizes(template.design, columns, rows, turned, template.assay.spacing)
-        return template.vary(sizes, replicates=replicates, times=times, density=densities, sides=sides)
-
-    if not isinstance(pilot, ScratchFit):
-        # Mistakes in the choices show here, before a pilot's fit has taken its time.
-        template, known, weights = _from_prior(**settings)
-        template = Template(replace(template.assay, **edges)) if pilot is None else template
-        designs, targets = candidates(template), _targets(target_sd or {}, known)
-    if isinstance(pilot, pd.DataFrame):
-        if spacing is None:
-            raise InputError("A pilot needs --spacing, a cell's width in µm. `cellmig scratch read` suggests one.")
-        pilot = fit_scratch(pilot, **settings, **(fit_options or {}), seed=seed, workers=workers)
-    if pilot is not None:
-        template, known, weights = _from_pilot(pilot)
-        designs, targets = candidates(template, pilot.details["across"]), _targets(target_sd or {}, known)
-    with serial_linear_algebra():
-        forecasts = _forecasts(template, designs, known, np.random.default_rng(seed), workers)
-    return ScratchPlan.rank(
-        designs,
-        forecasts.assign(probability=("model", weights)),
-        seed=seed,
-        warnings=[f"In the pilot: {warning}" for warning in pilot.warnings] if pilot else [],
-        spacing=template.assay.spacing,
-        target_sd=targets,
-        pilot=pilot is not None,
-        priors=None if pilot else {name: each.prior.described() for name, each in known.items()},
-        notes=pilot.details["notes"] if pilot else [],
-    )
-
-
-def _from_prior(
-    spacing: float = PAPER_SPACING,
-    model: str = "both",
-    proliferation: bool = True,
-    priors: Mapping[str, Any] | None = None,
-) -> tuple[Template, dict[str, Knowledge], list[float]]:
-    check_spacing(spacing)
-    known = {
-        rule.name: _knowledge(rule.name, scratch_prior(rule, priors, proliferation=proliferation))
-        for rule in chosen_rules(model)
-    }
-    return Template(replace(Assay.realisable(), spacing=float(spacing))), known, [1 / len(known)] * len(known)
-
-
-def _from_pilot(pilot: ScratchFit) -> tuple[Template, dict[str, Knowledge], list[float]]:
-    details = pilot.details
-    known = {}
-    for model in details["model_probabilities"]:
-        draws, (low, high) = pilot.draws(model), hop_rule(model).limits("adhesion")
-        # These only set the scale on which the pilot's posterior is taken to be Gaussian.
-        scales = {
-            "motility": stats.lognorm(3, scale=draws["motility"].median()),
-            "adhesion": stats.uniform(low, high - low),
-        }
-        if "proliferation" in draws:
-            scales["proliferation"] = stats.uniform(0, 2 * draws["proliferation"].max())
-        known[model] = _knowledge(model, Prior(scales), draws[list(scales)].to_numpy())
-    return Template(pilot.assay()), known, list(details["model_probabilities"].values())
-
-
-def _knowledge(model: str, prior: Prior, pilot: Array | None = None) -> Knowledge:
-    low, high = hop_rule(model).limits("adhesion")
-    scales = [Scale(0.8, logarithmic=True), Scale(0.2, low, high), Scale(0.03, low=0)]
-    return Knowledge.build(prior, scales[: len(prior.names)], pilot)
-
-
-def _sizes(
-    own: Design,
-    columns: Sequence[int] | None,
-    rows: Sequence[int] | None,
-    fields: Sequence[tuple[float, float]],
-    spacing: float,
-) -> list[tuple[int, int]]:
-    sizes = []
-    for field in fields:
-        if not (np.shape(field) == (2,) and all(3 * spacing <= side < np.inf for side in field)):
-            raise InputError(f"A field is two lengths in µm, each at least three sites of {spacing:g} µm, not {field}.")
-        sizes.append((round(field[0] / spacing), round(field[1] / spacing)))
-    if not sizes or columns is not None or rows is not None:
-        widths = [own.columns] if columns is None else [whole(each, "columns") for each in columns]
-        sizes += product(widths, [own.rows] if rows is None else [whole(each, "rows") for each in rows])
-    return sizes
-
-
-def _targets(target_sd: Mapping[str, float], known: dict[str, Knowledge]) -> dict[str, float]:
-    model, knowledge = next(iter(known.items()))
-    names = list(quantities(model, knowledge.prior, np.zeros((0, len(knowledge.scales))), 1))
-    targets = {name.lower(): float(sd) for name, sd in target_sd.items()}
-    for name, sd in targets.items():
-        if name not in names or not 0 < sd < np.inf:
+    seed, options = choose_seed(seed), dict(fit_options or {})
+    rng, rules = np.random.default_rng(seed), chosen_rules("both" if model is None else model)
+    choices = Choices(rows, columns, fields, replicates, times, densities, sides)
+    if isinstance(pilot, ScratchFit):
+        built_in = model is not None and all(rule in RULES.values() for rule in rules)
+        if built_in or options or any(each is not None for each in (spacing, proliferation, priors)):
             raise InputError(
-                f"A target is a standard deviation above 0 for one of {', '.join(names)}; not {name}={sd:g}."
+                "A fitted pilot brings its own spacing, model, proliferation and priors. Leave those options out."
             )
-    return targets
+    else:
+        dividing = proliferation is None or proliferation
+        basis = Basis.from_prior(_default_assay(pilot, spacing, options), rules, priors, dividing)
+        # Mistakes in the choices show here, before a pilot's fit has taken its time.
+        choices.designs(basis.template, basis.across)
+        basis.targets(target_sd or {})
+        if pilot is not None:
+            options = {"spacing": spacing, "priors": priors, "error_free": error_free} | options
+            pilot = fit_scratch(pilot, model=rules, proliferation=dividing, **options, seed=seed, workers=workers)
+    imperfections = None
+    if pilot is not None:
+        basis, imperfections = _from_pilot(pilot, rules, error_free, seed)
+    designs, targets = choices.designs(basis.template, basis.across), basis.targets(target_sd or {})
+
+    frames_seed, outcomes_seed = rng.integers(2**63, size=2).tolist()
+    with serial_linear_algebra():
+        if imperfections:
+            outlook = differing_outlook(basis, designs, imperfections, frames_seed, rng, workers)
+        else:
+            outlook = alike_outlook(basis, designs, frames_seed, rng, workers)
+        forecaster = partial(_forecasts, basis, outlook, outcomes_seed)
+        forecasts = forecaster(designs)
+        order = np.argsort(-forecasts["gain"].dot(forecasts["probability"]).mean("group").to_numpy(), kind="stable")
+        designs, forecasts = [designs[index] for index in order], forecasts.isel(design=order)
+        own = [each.name for each in basis.own]
+        wells_needed = _wells_needed(designs, forecasts, forecaster, targets, own)
+    details = PlanDetails(
+        seed=seed,
+        warnings=wording.caveats(pilot, imperfections),
+        notes=pilot.notes if pilot else [],
+        designs=[described(design) for design in designs],
+        spacing=basis.template.assay.spacing,
+        quantities={each.name: {"label": each.label, "unit": each.unit} for each in basis.quantities},
+        own=own,
+        target_sd=targets,
+        wells_needed=wells_needed,
+        pilot=pilot is not None,
+        priors=None if pilot else {name: each.belief.prior.described() for name, each in basis.models.items()},
+        spread=imperfections.spread if imperfections else {},
+        discrepancy=imperfections.discrepancy if imperfections else {},
+    )
+    return ScratchPlan.build({"forecasts": forecasts}, details)
 
 
-def _forecasts(
-    template: Template, designs: list[Design], known: dict[str, Knowledge], rng: np.random.Generator, workers: Workers
-) -> xr.Dataset:
-    """Each design's gain and widths for each model and group of truths. All designs face the same truths."""
-    strips = list(dict.fromkeys(design.strip() for design in designs))
-    frames_seed, outcomes_seed = rng.integers(2**63, size=2)
-    simulators = {}
-    for strip, model, group in product(strips, known, range(_GROUPS)):
-        assay = template.well(strip, group, np.random.default_rng([frames_seed, group]))
-        simulators[strip, model, group] = FeatureSimulator(assay, Features.of(assay), model, known[model].prior)
-    count = _affordable_truths([each for (*_, group), each in simulators.items() if group == 0], known, rng)
-    truths = {model: [each.truths(count, rng) for _ in range(_GROUPS)] for model, each in known.items()}
-    jobs = [(each, truths[model][group]) for (_, model, group), each in simulators.items()]
-    found = run_batches(partial(_information, known), jobs, seed=rng, workers=workers, description="Simulating")
-    per_strip = np.concatenate(list(found))
-    per_strip = per_strip.reshape(len(strips), len(known), _GROUPS * count, *per_strip.shape[1:])
+def _default_assay(cells: pd.DataFrame | None, spacing: float | None, fit_options: Mapping[str, Any]) -> Assay:
+    """The realisable assay, with what the options say of it."""
+    assay = replace(Assay.realisable(), spacing=PAPER_SPACING if spacing is None else float(spacing))
+    if cells is None:
+        if others := sorted(set(fit_options) - {"edges", "floor"}):
+            raise InputError(f"Options for the pilot's fit ({', '.join(others)}) need a pilot. Give one, or omit them.")
+        return replace(assay, **fit_options)
+    if not isinstance(cells, pd.DataFrame):
+        raise InputError("A pilot is a table from read_positions, or the result of fit_scratch.")
+    if spacing is None:
+        raise InputError("A pilot needs --spacing, a cell's width in µm. `cellmig scratch read` suggests one.")
+    return assay
 
-    gains, widths = [], []
+
+def _from_pilot(
+    pilot: ScratchFit, rules: Sequence[HopRule], error_free: bool, seed: int
+) -> tuple[Basis, Imperfections | None]:
+    draws = {name: pilot.draws(name) for name in pilot.details["model_probabilities"]}
+    imperfections = None if error_free or pilot.details["error_free"] else Imperfections.of(pilot)
+    if imperfections and len(pilot.assay().wells) == 1:
+        draws = {name: imperfections.of_typical_well(own, np.random.default_rng(seed)) for name, own in draws.items()}
+    return Basis.from_pilot(pilot, rules, draws), imperfections
+
+
+def _forecasts(basis: Basis, outlook: Outlook, outcomes_seed: int, designs: Sequence[Design]) -> xr.Dataset:
+    """Each design's gain and widths for each model and group of truths. All designs face the same outcomes."""
+    names = [each.name for each in basis.quantities]
+    gains = np.empty((len(designs), len(basis.models), GROUPS))
+    widths = np.full((len(designs), len(basis.models), len(names), GROUPS), np.nan)  # a rule may lack a parameter
     with progress("Ranking", len(designs)) as advance:
-        for design in designs:
-            copies = design.replicates * design.rows / design.strip().rows
-            for model, information in zip(known, per_strip[strips.index(design.strip())], strict=True):
-                knowledge, outcomes = known[model], np.random.default_rng(outcomes_seed)
-                forecast = knowledge.forecast(np.concatenate(truths[model]), copies * information, outcomes)
-                draws = forecast.draws.reshape(-1, len(knowledge.scales))
-                values = quantities(model, knowledge.prior, draws, template.assay.spacing)
-                gains.append(forecast.gain)
-                widths.append([forecast.width(each.reshape(forecast.weights.shape)) for each in values.values()])
+        for index, design in enumerate(designs):
+            for place, (name, (rule, _, belief)) in enumerate(basis.models.items()):
+                outcomes = np.random.default_rng(outcomes_seed)
+                forecast = belief.forecast(outlook.truths[name], outlook.information(design, name), outcomes)
+                gains[index, place] = _by_group(forecast.gain)
+                # Draws beyond the prior have no weight, and a user's rule need not work there.
+                support = np.transpose([each.support() for each in belief.prior.distributions.values()])
+                draws = forecast.draws.reshape(-1, len(belief.scales)).clip(*support)
+                for quantity, values in quantities(rule, belief.prior, draws, basis.template.assay.spacing).items():
+                    width = forecast.width(values.reshape(forecast.weights.shape))
+                    widths[index, place, names.index(quantity)] = _by_group(width)
             advance(1)
-    shape = (len(designs), len(known))
     return xr.Dataset(
         {
-            "gain": (("design", "model", "group"), np.reshape(gains, (*shape, _GROUPS, count)).mean(axis=-1)),
-            "sd": (
-                ("design", "model", "quantity", "group"),
-                np.reshape(widths, (*shape, -1, _GROUPS, count)).mean(axis=-1),
-            ),
+            "gain": (("design", "model", "group"), gains),
+            "sd": (("design", "model", "quantity", "group"), widths),
+            "probability": ("model", [each.probability for each in basis.models.values()]),
         },
-        {"model": list(known), "quantity": list(values)},
+        {"model": list(basis.models), "quantity": names},
     )
 
 
-def _affordable_truths(
-    simulators: list[FeatureSimulator], known: dict[str, Knowledge], rng: np.random.Generator
-) -> int:
-    """Truths in each group, for each model. Many or dear designs get fewer, and so wider error bars."""
-    typical = {model: each.parameters(each.truths(16, rng)) for model, each in known.items()}
-    block = sum(np.mean([each.seconds(truth[None]) for truth in typical[each.model]]) for each in simulators)
-    seconds, count = _GROUPS * _BLOCKS_PER_TRUTH * float(block), _TRUTHS_PER_GROUP // len(known)
-    while count > 2 and count * seconds > _SECONDS:
-        count //= 2
-    check_seconds(count * seconds)
-    return count
+def _by_group(values: Array) -> Array:
+    return values.reshape(GROUPS, -1).mean(axis=1)
 
 
-def _information(known: dict[str, Knowledge], job: tuple[FeatureSimulator, Array], rng: np.random.Generator) -> Array:
-    simulator, truths = job
-    return known[simulator.model].information(simulator, truths, rng)
+def _wells_needed(
+    designs: Sequence[Design], forecasts: xr.Dataset, forecaster: Forecaster, targets: dict[str, float], own: list[str]
+) -> int | None:
+    """The fewest wells with which the design nearest the targets reaches them. None if no number does, or no need."""
+    if not targets or (shortfalls := over_target(forecasts, targets, own)).min() <= 1:
+        return None
+    nearest = designs[shortfalls.argmin()]
+
+    def enough(wells: int) -> bool:
+        return bool(over_target(forecaster([nearest._replace(replicates=wells)]), targets, own)[0] <= 1)
+
+    counts = np.unique(np.geomspace(nearest.replicates, MAX_WELLS, 500).round()).astype(int).tolist()
+    return counts[bisect_left(counts, True, key=enough)] if enough(MAX_WELLS) else None

@@ -1,195 +1,156 @@
 """The planner's result: candidate experiments, best first."""
 
+import json
 import math
+from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...result import Result
+from ...arrays import Array
+from ...parameters import Parameter
+from ...result import QUOTED_ROWS, Result, Trust
+from ..rules import CONTACT_FACTOR, DIFFUSIVITY, MOTILITY, PROLIFERATION, RULES
+from . import wording
 from .designs import Design
-
-UNITS = {"motility": "per hour", "diffusivity": "µm²/h", "proliferation": "per hour"}
-_LISTED = 12  # designs in the verdict
+from .details import PlanDetails, Ranked
 
 
-class ScratchPlan(Result):
+class ScratchPlan(Result[PlanDetails]):
     """Candidate experiments, ranked by expected information gain. `plan_scratch` makes one."""
 
     kind = "scratch plan"
     title = "Scratch assay: which experiment to run"
 
     @classmethod
-    def rank(cls, designs: list[Design], forecasts: xr.Dataset, **details: Any) -> Self:
-        """Order `designs` by their `forecasts`, which have a gain and widths for each model and group of truths."""
-        order = np.argsort(-forecasts["gain"].dot(forecasts["probability"]).mean("group").to_numpy(), kind="stable")
-        ranked = [designs[index]._asdict() for index in order]
-        return cls.build({"forecasts": forecasts.isel(design=order)}, {"designs": ranked, **details})
+    def from_format_1(cls, tree: xr.DataTree) -> Self:
+        saved, forecasts = json.loads(tree.attrs["details"]), tree["forecasts"].to_dataset()
+        known = {each.name: each for each in (MOTILITY, DIFFUSIVITY, CONTACT_FACTOR, PROLIFERATION)}
+        known |= {each.name: each for each in RULES["B"].parameters}
+        names = forecasts["quantity"].to_numpy().tolist()
+        saved["quantities"] = {name: {"label": known[name].label, "unit": known[name].unit} for name in names}
+        saved |= {"own": ["adhesion"], "spread": {}, "discrepancy": {}, "wells_needed": None}
+        if saved["target_sd"]:  # 0.1.0 took widths to fall with the square root of the number of wells
+            shortfalls = over_target(forecasts, saved["target_sd"], saved["own"])
+            saved["wells_needed"] = math.ceil(
+                saved["designs"][shortfalls.argmin()]["replicates"] * shortfalls.min() ** 2
+            )
+        tree.attrs["details"] = json.dumps(saved)
+        return cls(tree)
 
-    @property
-    def designs(self) -> list[dict[str, Any]]:
-        """Each design with its forecast, best first.
-
-        `error` is the Monte Carlo standard error of `information_gain`. All designs face the same truths, so
-        `behind_best` has a smaller error of its own. With both models, α means something else in each, and its width
-        is under `models`.
-        """
+    @cached_property
+    def designs(self) -> list[Ranked]:
+        """Each design with its forecast, best first."""
         details, forecasts = self.details, self.tree["forecasts"].to_dataset()
+        models, names = forecasts["model"].to_numpy().tolist(), list(details["quantities"])
+        shared = [name for name in names if len(models) == 1 or name not in details["own"]]
         gains = forecasts["gain"].dot(forecasts["probability"]).to_numpy()
-        widths, probabilities = forecasts["sd"].to_numpy(), forecasts["probability"].to_numpy()
-        models, names = forecasts["model"].to_numpy().tolist(), forecasts["quantity"].to_numpy().tolist()
-        entries = []
-        for design, gain, by_group in zip(details["designs"], gains, widths, strict=True):
-            by_model, errors = by_group.mean(axis=2), map(_standard_error, np.tensordot(probabilities, by_group, 1))
-            expected = dict(zip(names, (probabilities @ by_model).tolist(), strict=True))
-            judged = expected | {"adhesion": by_model[:, names.index("adhesion")].max()}
-            if len(models) > 1:
-                del expected["adhesion"]
-            entry = design | {
-                "field": [design[side] * details["spacing"] for side in ("columns", "rows")],
-                "imaged_area": Design(**design).imaged_area(details["spacing"]),
-                "information_gain": float(gain.mean()),
-                "error": _standard_error(gain),
-                "behind_best": float((gains[0] - gain).mean()),
-                "behind_best_error": _standard_error(gains[0] - gain),
-                "expected_sd": expected,
-                "expected_sd_error": {
-                    name: error for name, error in zip(names, errors, strict=True) if name in expected
-                },
-                "models": {
-                    model: {"expected_sd": dict(zip(names, each.tolist(), strict=True))}
-                    for model, each in zip(models, by_model, strict=True)
-                },
-            }
-            if targets := details["target_sd"]:
-                entry["sd_over_target"] = float(max(judged[name] / sd for name, sd in targets.items()))
-                entry["meets_target"] = entry["sd_over_target"] <= 1
-            entries.append(entry)
-        return entries
+        averaged = forecasts["sd"].sel(quantity=shared).dot(forecasts["probability"]).to_numpy()
+        within = forecasts["sd"].mean("group").to_numpy()
+        ranked = [
+            Ranked(
+                **design,
+                field=[design["columns"] * details["spacing"], design["rows"] * details["spacing"]],
+                imaged_area=Design._make(design.values()).imaged_area(details["spacing"]),
+                information_gain=float(gain.mean()),
+                error=_standard_error(gain),
+                behind_best=float((gains[0] - gain).mean()),
+                behind_best_error=_standard_error(gains[0] - gain),
+                expected_sd=_named(shared, widths.mean(axis=1)),
+                expected_sd_error=dict(zip(shared, map(_standard_error, widths), strict=True)),
+                models={model: {"expected_sd": _named(names, own)} for model, own in zip(models, each, strict=True)},
+            )
+            for design, gain, widths, each in zip(details["designs"], gains, averaged, within, strict=True)
+        ]
+        if details["target_sd"]:
+            for design, ratio in zip(ranked, over_target(forecasts, details["target_sd"], details["own"]), strict=True):
+                design["sd_over_target"], design["meets_target"] = float(ratio), bool(ratio <= 1)
+        return ranked
 
     @property
-    def cheapest(self) -> dict[str, Any] | None:
-        """The design of least imaged area × frames that reaches every target. None if none does, or none was set."""
+    def cheapest(self) -> Ranked | None:
+        """The design of least imaged area × frames that reaches every target. None if none does, or none was set.
+
+        Of those that cost the same, it has the fewest wells, and then the greatest gain.
+        """
         enough = [design for design in self.designs if design.get("meets_target")]
-        return min(enough, key=lambda design: round(design["imaged_area"], 9), default=None)
+        return min(enough, key=lambda design: (round(design["imaged_area"], 6), design["replicates"]), default=None)
+
+    @cached_property
+    def columns(self) -> dict[str, Parameter]:
+        """The quantity of each width in the `summary`, whose heading is ``sd_`` and the key here."""
+        best, quantities = self.designs[0], self.details["quantities"]
+        columns = {name: Parameter(name, **quantities[name]) for name in best["expected_sd"]}
+        for model, within in best["models"].items():
+            for name in [name for name in within["expected_sd"] if name not in best["expected_sd"]]:
+                label, unit = quantities[name]["label"], quantities[name]["unit"]
+                columns[f"{name}_{model}"] = Parameter(name, f"{label} in model {model}", unit)
+        return columns
+
+    def widths(self, design: Ranked) -> dict[str, float]:
+        """A design's expected standard deviations, by the keys of `columns`."""
+        models = design["models"].items()
+        found = {f"{name}_{model}": sd for model, within in models for name, sd in within["expected_sd"].items()}
+        return {name: (found | design["expected_sd"])[name] for name in self.columns}
 
     def summary(self) -> pd.DataFrame:
         """One row for each design, best first. Areas are in mm², and gains in nats."""
-        rows = []
-        for design in self.designs:
-            row = {name: design[name] for name in (*Design._fields, "imaged_area", "information_gain", "error")}
-            row["times"] = _hours(design).replace(" h", "h")
-            row |= {f"sd_{name}": sd for name, sd in expected_widths(design).items()}
-            rows.append(row | {name: design[name] for name in ("meets_target",) if name in design})
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(self.designs)
+        table["times"] = [wording.hours(design).replace(" h", "h") for design in self.designs]
+        widths = pd.DataFrame(map(self.widths, self.designs)).add_prefix("sd_")
+        described = table[[*Design._fields, "imaged_area", "information_gain", "error"]]
+        return pd.concat([described, widths, table.filter(["meets_target"])], axis=1)
+
+    def quoted(self) -> pd.DataFrame:
+        """The best designs, with the cheapest that reaches the targets among them."""
+        cheapest = [self.designs.index(self.cheapest)] if self.cheapest else []
+        rows = list(dict.fromkeys([*cheapest, *range(len(self.designs))]))[:QUOTED_ROWS]
+        return self.summary().iloc[sorted(rows)]
+
+    def finding(self) -> list[str]:
+        return wording.finding(self)
+
+    def trust(self) -> Trust:
+        return wording.trust(self.details)
 
     def verdict(self) -> list[str]:
-        """The best design, the cheapest that is precise enough, and the ranking."""
-        designs, pilot = self.designs, self.details["pilot"]
-        best = designs[0]
-        lines = [
-            f"The most informative design is {_described(best)}. It is expected to gain "
-            f"{best['information_gain']:.2f} ± {best['error']:.2f} nats over the {'pilot' if pilot else 'prior'}.",
-            f"Its expected standard deviations{', with the pilot,' * pilot} are {_listed(expected_widths(best))}.",
-            *self._on_target(designs),
-        ]
-        labels = self.labels()
-        for rank, (design, label) in enumerate(zip(designs[:_LISTED], labels, strict=False), start=1):
-            gap = f", {design['behind_best']:.2f} ± {design['behind_best_error']:.2f} behind" * (rank > 1)
-            gain, area = design["information_gain"], design["imaged_area"]
-            lines.append(f"{rank}. {label}: {gain:.2f} nats{gap}, for {area:,.1f} mm² of images.")
-        if len(designs) > _LISTED:
-            lines.append(f"The table (--out or --json) has all {len(designs)} designs.")
-        return [
-            *lines,
-            "Wells are taken to be alike. Real ones differ, so keep several even if one large field ranks as high.",
-        ]
+        """The cheapest design that is precise enough, the best, and the ranking."""
+        return [*self.finding(), *wording.ranking(self.designs, self.labels()), self.trust().reason]
 
     def labels(self) -> list[str]:
         """A short name for each design, best first, from the choices in which the designs differ."""
-        parts = [_parts(design) for design in self.details["designs"]]
-        differing = [index for index, choices in enumerate(zip(*parts, strict=True)) if len(set(choices)) > 1]
-        return [", ".join(each[index] for index in differing or (0, 1)) for each in parts]
+        return wording.labels(self.details["designs"])
 
     def methods(self) -> str:
         """How the forecast was made."""
-        details, forecasts = self.details, self.tree["forecasts"]
-        start = "the pilot's posterior"
-        if not details["pilot"]:
-            described = (
-                ", ".join(f"{name} {text}" for name, text in each.items()) for each in details["priors"].values()
-            )
-            start = "the prior ({})".format("; ".join(map("model {}: {}".format, details["priors"], described)))
-        return (
-            "Designs were ranked by their expected information gain about the parameters of the lattice model of Ross "
-            f"et al. (2017), with adhesion model {' or '.join(forecasts['model'].to_numpy())} and sites of "
-            f"{details['spacing']:g} µm. True values were drawn from {start}. At each, the Fisher information of "
-            "column densities and contacts was estimated by simulating a strip of the field, and scaled to the imaged "
-            "area. Gains and standard deviations are means over the posteriors that a Gaussian likelihood with that "
-            "information gives, within each model. Errors are Monte Carlo standard errors from "
-            f"{forecasts.sizes['group']} independent groups of true values. The forecast assumes that the model is "
-            "right, that every cell is seen and that wells share their parameters."
-        )
+        forecasts = self.tree["forecasts"]
+        return wording.methods(self.details, forecasts["model"].to_numpy().tolist(), forecasts.sizes["group"])
 
     def to_dict(self) -> dict[str, Any]:
         """The designs, best first, and the cheapest that reaches the targets if any were set."""
         details = self.details
-        on_target = {"target_sd": details["target_sd"], "cheapest": self.cheapest} if details["target_sd"] else {}
-        return {"designs": self.designs, **on_target} | {
-            name: details[name] for name in ("spacing", "seed", "warnings")
-        }
-
-    def _on_target(self, designs: list[dict[str, Any]]) -> list[str]:
-        if not (targets := self.details["target_sd"]):
-            return []
-        if cheapest := self.cheapest:
-            return [
-                f"The cheapest design that reaches {_listed(targets)} is {_described(cheapest)}. It images "
-                f"{cheapest['imaged_area']:,.1f} mm² in all, for {_listed(expected_widths(cheapest))}."
-            ]
-        nearest = min(designs, key=lambda design: design["sd_over_target"])
-        needed = math.ceil(nearest["replicates"] * nearest["sd_over_target"] ** 2)
-        return [
-            f"No design reaches {_listed(targets)}. The nearest is {_described(nearest)}, which is "
-            f"{nearest['sd_over_target']:.2g} times too wide. Try {needed:,} or more such wells."
-        ]
+        found: dict[str, Any] = {"designs": self.designs}
+        if targets := details["target_sd"]:
+            found |= {"target_sd": targets, "cheapest": self.cheapest, "wells_needed": details["wells_needed"]}
+        found |= {"spread": details["spread"], "discrepancy": details["discrepancy"], "spacing": details["spacing"]}
+        return found | {"seed": details["seed"], "warnings": self.warnings}
 
 
-def expected_widths(design: dict[str, Any]) -> dict[str, float]:
-    """A design's expected standard deviations, with an adhesion for each model if there are two."""
-    if "adhesion" in design["expected_sd"]:
-        return design["expected_sd"]
-    adhesions = {f"adhesion_{model}": each["expected_sd"]["adhesion"] for model, each in design["models"].items()}
-    return design["expected_sd"] | adhesions
+def over_target(forecasts: xr.Dataset, targets: Mapping[str, float], own: Collection[str]) -> Array:
+    """Each design's worst ratio of a width to its target. A rule's `own` parameter must reach it in every model."""
+    widths = forecasts["sd"].mean("group")
+    worst, averaged = widths.max("model"), widths.dot(forecasts["probability"])
+    return np.max(
+        [(worst if name in own else averaged).sel(quantity=name) / sd for name, sd in targets.items()], axis=0
+    )
 
 
-def _standard_error(values: np.ndarray) -> float:
+def _named(names: list[str], values: Array) -> dict[str, float]:
+    return {name: float(value) for name, value in zip(names, values, strict=True) if not np.isnan(value)}
+
+
+def _standard_error(values: Array) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values)))
-
-
-def _hours(design: dict[str, Any]) -> str:
-    times = [f"{time:g}" for time in design["times"]]
-    return "/".join(times if len(times) <= 6 else [*times[:2], f"({len(times) - 3} more)", times[-1]]) + " h"
-
-
-def _parts(design: dict[str, Any]) -> list[str]:
-    return [
-        f"{design['columns']} × {design['rows']} sites",
-        f"{design['replicates']:,} well{'s' * (design['replicates'] > 1)}",
-        _hours(design),
-        f"density {design['density']:g}",
-        ("one front", "two fronts")[design["sides"] - 1],
-    ]
-
-
-def _described(design: dict[str, Any]) -> str:
-    size, wells, hours, density, sides = _parts(design)
-    across, along = design["field"]
-    field = f"{across:,.0f} µm across the wound, {along:,.0f} along"
-    return f"{wells} of {size} ({field}), with {sides} and {density}, imaged at 0/{hours}"
-
-
-def _listed(widths: dict[str, float]) -> str:
-    shown = {name: np.format_float_positional(sd, 2, fractional=False, trim="-") for name, sd in widths.items()}
-    return ", ".join(f"{name.replace('_', ' ')} {sd} {UNITS.get(name, '')}".strip() for name, sd in shown.items())

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,9 +7,9 @@ import pytest
 from scipy import stats
 
 import cellmig
-from cellmig import Assay, InputError, plan_scratch
+from cellmig import Assay, HopRule, InputError, ScratchFit, plan_scratch
 from cellmig.scratch import paper
-from cellmig.scratch.plan import planner
+from cellmig.scratch.plan import alike
 from cellmig.scratch.plan.designs import Template
 
 PAPER = {"model": "B", "proliferation": False, "priors": paper.prior("B").distributions}
@@ -16,7 +17,7 @@ PAPER = {"model": "B", "proliferation": False, "priors": paper.prior("B").distri
 
 @pytest.fixture(autouse=True)
 def few_truths(monkeypatch):
-    monkeypatch.setattr(planner, "_SECONDS", 0)
+    monkeypatch.setattr(alike, "_SECONDS", 0)
 
 
 def by_size(plan):
@@ -31,7 +32,7 @@ def test_information_follows_the_imaged_area_and_never_saturates():
     assert gain[23, 500] - gain[23, 40] == pytest.approx(np.log(12.5), abs=0.15)
     assert gain[23, 50_000] - gain[23, 500] == pytest.approx(np.log(100), abs=0.15)
     assert list(gain.values()) == sorted(gain.values(), reverse=True)
-    assert plan.cheapest["rows"] * plan.cheapest["replicates"] == 920
+    assert (plan.cheapest["rows"], plan.cheapest["replicates"]) == (184, 5)  # 40 small wells cost as much
     assert plan.cheapest["imaged_area"] == pytest.approx(0.598**2 * 40 * 4)
 
 
@@ -80,7 +81,7 @@ def test_the_command_ranks_fields_given_in_micrometres_and_saves_its_plan(cli, t
     assert best["replicates"] == 5 and best["error"] > 0 and result["cheapest"] is None
     saved = cellmig.load(tmp_path / "plan/result.nc")
     assert saved.to_dict() == result
-    assert "No design reaches adhesion 0.000001" in (tmp_path / "plan/report.html").read_text("utf-8")
+    assert "No design reaches adhesion 1e−6" in (tmp_path / "plan/report.html").read_text("utf-8")
     assert pd.read_csv(tmp_path / "plan/summary.csv")["rows"].tolist() == [200, 10]
 
 
@@ -91,6 +92,7 @@ def test_repeating_a_pilot_doubles_its_precision(cli, tmp_path):
         tmp_path / "pilot.csv", index=False
     )
     fitting = ["pilot.csv", "--spacing", 26, "--model", "B", "--no-proliferation", "--simulations", 12_000, "--seed", 1]
+    fitting.append("--error-free")
     cli("scratch", "fit", *fitting, "--out", "pilot")
     done = cli("scratch", "design", *fitting, "--json")
     [again] = json.loads(done.stdout)["designs"]
@@ -106,6 +108,30 @@ def test_repeating_a_pilot_doubles_its_precision(cli, tmp_path):
     assert again["expected_sd"]["adhesion"] == pytest.approx(pilot["adhesion"] / np.sqrt(2), rel=0.2)
     saved = cli("scratch", "design", "--pilot-fit", "pilot/result.nc", "--field", "624x780", "--seed", 1, "--json")
     assert json.loads(saved.stdout)["designs"] == [again]
+
+
+def test_wells_that_differ_count_by_their_number_and_not_their_area():
+    released = cellmig.load(Path(__file__).parents[2] / "released/scratch/result.nc")
+    details, unit = released.details, {"q05": 1.0, "median": 1.0, "q95": 1.0}
+    details["fits"][details["main"]]["spread"] = {"motility": unit, "proliferation": unit}
+    groups = {name: group.to_dataset() for name, group in released.tree.children.items()}
+    pilot = ScratchFit.build(groups, details | {"error_free": False, "model_probabilities": {"B": 1.0}})
+    logs = np.log(pilot.draws("B")["diffusivity"])
+    scale, known = np.exp(logs.mean()), 1 / logs.var()
+    plan = plan_scratch(pilot, rows=[400, 1600], replicates=[50, 200], target_sd={"diffusivity": 0.03 * scale}, seed=1)
+    # A large well gives its own ln D nearly exactly, and so adds 1/spread² to the precision of the typical one.
+    for (_, wells), design in by_size(plan).items():
+        assert design["expected_sd"]["diffusivity"] == pytest.approx(scale / np.sqrt(known + wells), rel=0.1)
+    assert plan.details["wells_needed"] == pytest.approx(1 / 0.03**2 - known, rel=0.2)
+
+
+def test_a_users_rule_is_planned_by_its_own_parameters():
+    rule = HopRule("step", lambda neighbours, drop: 1 - drop * (neighbours > 0), {"drop": stats.uniform(0, 1)})
+    options = {"priors": {"motility": stats.uniform(2, 2)}, "proliferation": False, "times": [(2,)], "seed": 1}
+    plan = plan_scratch(model=[rule, "B"], replicates=[200], target_sd={"drop": 0.1}, **options)
+    within = plan.cheapest["models"]["step"]["expected_sd"]
+    assert within["drop"] == pytest.approx(within["contact_factor"])  # which is 1 − drop
+    assert {"sd_drop_step", "sd_adhesion_B"} < set(plan.summary())
 
 
 @pytest.mark.parametrize(
