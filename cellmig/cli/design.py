@@ -94,7 +94,7 @@ def design(
             sides=_numbers("sides", sides),
             target_sd=dict(_target(each) for text in target_sd or [] for each in text.split(",")),
             spacing=spacing,
-            model=None if model == "both" else model,
+            model=None if model.lower() == "both" else model,
             proliferation=False if no_proliferation else None,
             priors=cellmig.read_priors(priors) if priors else None,
             error_free=error_free,

@@ -14,8 +14,8 @@ from .read import position_facts
 app = typer.Typer(help="Motility, adhesion and proliferation from scratch assays.", no_args_is_help=True)
 
 Models = Annotated[
-    Literal["both", "A", "B"],
-    Option("--model", case_sensitive=False, help="Adhesion rule: A is w(n) = 1 − nα, and B is w(n) = (1 − α)ⁿ."),
+    str,
+    Option("--model", metavar="both|A|B", help="Adhesion rule: A is w(n) = 1 − nα, and B is w(n) = (1 − α)ⁿ."),
 ]
 Across = Annotated[
     Literal["auto", "x", "y"], Option(case_sensitive=False, help="The files' axis that crosses the wound.")
@@ -60,7 +60,7 @@ def simulate(
         Literal["ideal", "realisable"],
         Option(case_sensitive=False, help="ideal: 100 columns between walls. realisable: 23, fed by a reservoir."),
     ],
-    model: Annotated[Literal["A", "B"], Option(case_sensitive=False, help="The adhesion rule.")],
+    model: Annotated[str, Option(metavar="A|B", help="The adhesion rule.")],
     motility: Annotated[float, Option(metavar="PER_HOUR", help="A lone cell's hops per hour.")],
     adhesion: Annotated[float, Option(metavar="ALPHA", help="From −1/3 to 1/3 for A, and from −1/3 to 1 for B.")],
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],

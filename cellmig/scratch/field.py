@@ -62,7 +62,7 @@ def _last_plausible(values: Array, first: NDArray[np.bool_], spacing: float) -> 
 
 def outside(positions: Array, field: tuple[float, float], spacing: float) -> NDArray[np.bool_]:
     """Which points lie over half a site beyond a field that runs from 0."""
-    return ((positions < -spacing / 2) | (positions > np.add(field, spacing / 2))).any(axis=1)
+    return np.logical_or(*((positions < -spacing / 2) | (positions > np.add(field, spacing / 2))).T)
 
 
 def well_fields(

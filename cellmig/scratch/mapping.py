@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,14 @@ from ..arrays import Array
 from ..batches import Seed, generator
 from ..errors import InputError
 from ..formatting import counted, number
-from ..tidy import as_tracks, field_height, require_all_cells, require_units
-from .assay import EDGES, PAPER_FLOOR, Assay, Well, check_lattice, check_spacing, thinned
-from .field import check_filled, line_counts, one_front, outside, strays, suggest_spacing, well_fields, wound_axis
+from ..tidy import as_tracks, field_height
+from .assay import EDGES, PAPER_FLOOR, Assay, Well, check_lattice, thinned
+from .field import check_filled, line_counts, one_front, outside, strays, well_fields, wound_axis
 from .placing import Followed, followed_cells, place
 from .runs import Runs
+from .validity import check_cells, check_columns
 
 MAX_MAPPED_SITES = 250_000_000  # over all wells and frames
-DURATION_LIMITS = (0.25, 336.0)  # hours from a well's first frame to its last
-_FASTEST_DOUBLING = 4.0  # hours
-_LABELS = ("replicate", "track")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +110,7 @@ def map_cells(
         max_frames: Keep at most this many frames of each well, evenly spread.
         seed: Breaks ties between free sites.
     """
-    _check(cells, spacing, field, across, edges)
+    check_cells(cells, spacing, field, across, edges)
     rng, bin_width = generator(seed), None
     if "y" in cells:
         sited, across, notes = _from_positions(cells, tracks, spacing, field, across)
@@ -243,7 +241,7 @@ def _tracks_by_well(tracks: pd.DataFrame | None, names: list[str]) -> dict[str, 
     if tracks is None:
         return {}
     tracks = as_tracks(tracks)
-    _check_columns(tracks, ["replicate", "time", "x", "y", "track"], "tracks")
+    check_columns(tracks, ["replicate", "time", "x", "y", "track"], "tracks")
     wells = _by_well(tracks)
     if unknown := [name for name in wells if name not in names]:
         raise InputError(f"The tracks are of well {unknown[0]}, but the positions are of {', '.join(names[:10])}.")
@@ -269,7 +267,8 @@ def _by_well(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _rows_by_time(table: pd.DataFrame) -> dict[float, NDArray[np.intp]]:
-    return dict(sorted(table.groupby("time").indices.items()))
+    rows: dict[Any, Any] = table.groupby("time").indices
+    return {float(time): rows[time] for time in sorted(rows)}
 
 
 def _points(table: pd.DataFrame) -> Array:
@@ -290,61 +289,3 @@ def _identities(table: pd.DataFrame) -> NDArray[np.int64]:
     own = len(table) + np.arange(len(table))
     tracks = pd.factorize(table["track"])[0] if "track" in table else own
     return np.where(tracks < 0, own, tracks) + 1
-
-
-def _check(cells: pd.DataFrame, spacing: float, field: tuple[float, float] | None, across: str, edges: str) -> None:
-    require_units(cells)
-    require_all_cells(cells)
-    needed = ["replicate", "time", "x", "count" if "count" in cells and "y" not in cells else "y"]
-    _check_columns(cells, needed, "cells")
-    if cells.empty or ("y" not in cells and not cells["count"].any()):
-        raise InputError("The table holds no cells.")
-    _check_times(cells)
-    check_spacing(spacing)
-    if field is not None and not (len(field) == 2 and all(0 < side < np.inf for side in field)):
-        raise InputError(f"The field must be two lengths in µm, above 0, not {field}.")
-    if across not in ("auto", "x", "y"):
-        raise InputError(f"--across must be auto, x or y, not {across!r}.")
-    if edges not in ("auto", *EDGES):
-        raise InputError(f"The edges must be auto, wall or reservoir, not {edges!r}.")
-    if (suggested := suggest_spacing(cells)) and not 1 / 3 < suggested / spacing < 20:
-        crowd = "more cells than sites" if suggested < spacing else "hardly any cells"
-        raise InputError(
-            f"At a spacing of {spacing:g} µm there are {crowd} in the most crowded places, where cells are "
-            f"{suggested:.3g} µm apart. Check the units of the spacing and of the positions."
-        )
-
-
-def _check_columns(table: pd.DataFrame, needed: list[str], noun: str) -> None:
-    if missing := [name for name in needed if name not in table]:
-        raise InputError(f"The table of {noun} has no column {missing[0]}. It needs {', '.join(needed)}.")
-    for name in needed if len(table) else []:
-        column = table[name]
-        if name not in _LABELS and not pd.api.types.is_numeric_dtype(column):
-            raise InputError(f"The column {name} must hold numbers. read_positions converts a file's text.")
-        wrong = column.isna().to_numpy() if name in _LABELS else ~np.isfinite(column.to_numpy(float))
-        if wrong.any():
-            raise InputError(f"Row {wrong.argmax() + 1} of the table has no {name}. Fill it in, or remove the row.")
-
-
-def _check_times(cells: pd.DataFrame) -> None:
-    """Refuse a well with one frame, and ask about times that no scratch assay has if they are in hours."""
-    frames = cells.groupby(["replicate", "time"], observed=True)
-    totals = frames.size() if "y" in cells else frames["count"].sum()
-    question = "Give --time-unit, or --frame-interval if the times count frames. In Python, times are in hours."
-    for name, counts in totals.groupby(level="replicate", observed=True):
-        if len(counts) < 2:
-            raise InputError(f"Well {name} has one time point only. Movement needs a start and a later frame.")
-        hours, first, last = np.ptp(counts.index.get_level_values("time")), counts.iloc[0], counts.iloc[-1]
-        if hours > DURATION_LIMITS[1]:
-            raise InputError(
-                f"Well {name} lasts {number(hours)} h, or {number(hours / 24)} days, and the limit is "
-                f"{DURATION_LIMITS[1] / 24:g} days. Are its times in minutes or seconds? {question}"
-            )
-        if hours < DURATION_LIMITS[0]:
-            raise InputError(f"Well {name} lasts only {number(hours * 60)} min. Is the unit of time right? {question}")
-        if first and last - 3 * np.sqrt(last) > first * max(1.2, 2 ** (hours / _FASTEST_DOUBLING)):
-            raise InputError(
-                f"Well {name} grows from {number(first)} to {number(last)} cells in {number(hours)} h, faster than "
-                f"cells divide. Are its times in days? {question}"
-            )

@@ -45,7 +45,7 @@ class HopRule:
     priors: Mapping[str, Distribution | Parameter] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.name, str) and self.name.strip()) or self.name == "both" or "/" in self.name:
+        if not (isinstance(self.name, str) and self.name.strip()) or self.name.lower() == "both" or "/" in self.name:
             raise InputError(f"A hop rule needs a name other than 'both', without a slash, not {self.name!r}.")
         object.__setattr__(self, "priors", dict(self.priors))
         if taken := _TAKEN & set(self.priors):
@@ -138,15 +138,17 @@ def hop_rule(model: str | HopRule) -> HopRule:
     """The rule that a name stands for, or the rule itself."""
     if isinstance(model, HopRule):
         return model
-    if not (isinstance(model, str) and model in RULES):
+    by_name = {name.lower(): rule for name, rule in RULES.items()}
+    if not (isinstance(model, str) and model.lower() in by_name):
         raise InputError(f"The model must be {' or '.join(RULES)}, not {model!r}. In Python it may also be a HopRule.")
-    return RULES[model]
+    return by_name[model.lower()]
 
 
 def chosen_rules(model: RuleChoice) -> list[HopRule]:
     """The rules that ``"both"``, a name, a rule or a list of them stands for, with the most general last."""
     listed = model if isinstance(model, Sequence) and not isinstance(model, str) else [model]
-    rules = list(dict.fromkeys(hop_rule(one) for each in listed for one in (_BOTH if each == "both" else [each])))
+    spelt_out = [one for each in listed for one in (_BOTH if str(each).lower() == "both" else [each])]
+    rules = list(dict.fromkeys(map(hop_rule, spelt_out)))
     names = [rule.name for rule in rules]
     if not rules or len(set(names)) < len(names):
         raise InputError(f"Choose at least one model, each with a name of its own, not {names}.")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cellmig import Assay, HopRule, InputError, simulate_summaries
+from cellmig import Assay, HopRule, InputError, fit_scratch, load, simulate, simulate_summaries
 from cellmig.scratch.priors import scratch_prior
 from cellmig.scratch.rules import chosen_rules, rates_of
 
@@ -31,6 +31,17 @@ def test_model_b_typed_by_a_user_runs_exactly_as_ours():
     options = {"motility": np.linspace(1, 5, 300), "statistics": ["contacts"], "seed": 1, "workers": 1}
     ours = simulate_summaries(Assay.realisable(replicates=1), model="B", adhesion=0.3, **options)
     assert np.array_equal(simulate_summaries(Assay.realisable(replicates=1), model=typed, a=0.3, **options), ours)
+
+
+def test_model_b_typed_by_a_user_recovers_a_simulated_truth_and_is_saved(tmp_path):
+    typed = HopRule("mine", lambda neighbours, a: (1 - a) ** neighbours, {"a": stats.uniform(-0.2, 1.2)})
+    assay = Assay.from_profile([0.5] * 8 + [0] * 10 + [0.5] * 8, rows=40, replicates=3, times=[6])
+    cells = simulate(assay, model="B", motility=2, adhesion=0.4, seed=1).positions()
+    options = {"priors": {"motility": stats.uniform(0, 6)}, "proliferation": False, "error_free": True}
+    fit_scratch(cells, spacing=26, model=typed, **options, simulations=6000, seed=1).save(tmp_path / "fit.nc")
+    draws = load(tmp_path / "fit.nc").draws("mine")
+    for name, truth, prior_sd in [("a", 0.4, 0.35), ("motility", 2, 1.73)]:
+        assert abs(draws[name].mean() - truth) < 3 * draws[name].std() < 0.75 * prior_sd
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ class _Response(NamedTuple):
         """What a well as tall as so many strips tells of the typical well."""
         weights = 1 / (1 / strips + self.discrepancy)
         own = _positive((self.slopes.T * weights) @ self.slopes - np.diag(weights.sum() * self.doubt), self.doubt**0.5)
-        return np.linalg.solve(np.eye(len(own)) + own * self.spread**2, own)
+        return np.linalg.solve(np.eye(len(own)) + own * self.spread**2, own).astype(float)
 
 
 @dataclass(frozen=True, eq=False)

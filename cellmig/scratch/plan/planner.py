@@ -192,7 +192,7 @@ def _wells_needed(
     """The fewest wells with which the design nearest the targets reaches them. None if no number does, or no need."""
     if not targets or (shortfalls := over_target(forecasts, targets, own)).min() <= 1:
         return None
-    nearest = designs[shortfalls.argmin()]
+    nearest = designs[int(shortfalls.argmin())]
 
     def enough(wells: int) -> bool:
         return bool(over_target(forecaster([nearest._replace(replicates=wells)]), targets, own)[0] <= 1)
