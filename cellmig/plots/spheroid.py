@@ -38,6 +38,7 @@ _SYMBOLS = {
     "sigma": "σ",
     "tau": "τ",
 }
+_NAME_ROOM = 120  # letters of groups' names that fit beside or below one panel
 
 
 @styled
@@ -51,8 +52,12 @@ def sizes(table: pd.DataFrame) -> Figure:
             marker = "." if len(table) < 300 or len(own) == 1 else ""
             axes.plot(own["time"], own["radius"], marker=marker, lw=0.8, alpha=0.8, label=label, color=colour)
     axes.set(xlabel="time (days)", ylabel="radius (µm)")
-    if "group" in table and groups.nunique() <= 12:
+    if "group" in table and len("".join(map(str, groups.unique()))) <= _NAME_ROOM and groups.nunique() <= 12:
         figure.legend(loc="outside right upper")
+    elif "group" in table:
+        columns = max(1, 90 // (groups.astype(str).str.len().max() + 10))
+        figure.set_figheight(3.2 + 0.17 * -(-groups.nunique() // columns))
+        figure.legend(loc="outside lower center", ncols=columns, fontsize="x-small")
     return figure
 
 
@@ -138,6 +143,8 @@ def bayes_factors(
         for title, fit in named.items():
             factors = 2 * fit.log_bayes_factors(law, against)
             groups = [title or fit.spheroids[name].get("group", "") for name in factors.index]
+            if len("".join(set(groups))) > _NAME_ROOM:
+                groups = ["all groups"] * len(groups)
             boxes |= {literal(group): own.to_numpy() for group, own in factors.groupby(np.array(groups), sort=False)}
         axes.boxplot(
             list(boxes.values()), tick_labels=list(boxes), showfliers=False, widths=0.6, medianprops={"color": "black"}

@@ -34,7 +34,7 @@ def report_figures(fit: WoundFit) -> list[Captioned]:
     if fit.details["ridges"]:
         caption = (
             "Every pair along a line closes the wounds as fast, so the widths fix neither number. The band allows "
-            "for the density at which the edge was drawn."
+            "for the density at which the edge was drawn. Up to four groups are shown."
         )
         figures.append(Captioned("ridge", "Movement or division?", caption, ridge(fit)))
     return figures
@@ -81,6 +81,7 @@ def ridge(fit: WoundFit) -> Figure:
         panel.plot(each["proliferation"], found["median"], color=colour, label=literal(textwrap.fill(group, 24)))
     panel.set(xlabel="proliferation (per hour)", ylabel=DIFFUSIVITY.heading, yscale="log", xmargin=0)
     panel.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+    panel.yaxis.set_minor_formatter(FuncFormatter(lambda value, _: number(value) if f"{value:e}"[0] in "25" else ""))
     if len(ridges) > 1:
         figure.legend(loc="outside right upper")
     return figure

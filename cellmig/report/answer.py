@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from ..result import Result, Trust
-from .tables import Table, tables
+from .tables import Table, record, tables
 
 TRUST_WORDS = {"passed": "Checks passed", "caution": "Use with care", "failed": "Do not quote"}
 
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
         finding, trust, summary = result.finding(), result.trust(), result.summary()
         quoted = summary.head(0) if trust.level == "failed" else result.quoted()
         more = [sentence for sentence in result.verdict() if sentence not in (*finding, trust.reason)]
-        return cls(finding, trust, tables(quoted), more, tables(summary.drop(quoted.index)))
+        return cls(finding, trust, tables(quoted), more, record(summary.drop(quoted.index)))
 
     @property
     def badge(self) -> str:

@@ -1,5 +1,7 @@
 """A result's numbers as tables for people, in one order of columns, and never wider than a page."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,8 @@ from ..formatting import number
 
 INTERVAL = "90% interval"
 _LAST = ("quantity", "median", "unit", INTERVAL, "verdict")  # after the columns that say whose a number is
-_MOST_COLUMNS = 7
+_MOST_COLUMNS, _MOST_ROWS = 7, 40
+_SHORT_NAME = 12  # letters
 
 
 class Table(NamedTuple):
@@ -26,7 +29,7 @@ class Table(NamedTuple):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         pads = [str.rjust if numeric else str.ljust for numeric in self.numeric]
         cells = [[pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)] for row in rows]
-        return [*("  ".join(row).rstrip() for row in cells), *filter(None, [self.note])]
+        return [*filter(None, [self.note]), *("  ".join(row).rstrip() for row in cells)]
 
 
 def tables(frame: pd.DataFrame) -> list[Table]:
@@ -35,19 +38,56 @@ def tables(frame: pd.DataFrame) -> list[Table]:
         return []
     texts = _texts(frame)
     numeric = {INTERVAL, *frame.select_dtypes("number")}
-    if len(texts.columns) <= _MOST_COLUMNS or "median" in texts:
+    if "median" in texts:
+        owners = [name for name in texts if name not in _LAST]
+        lengthy = [name for name in owners if texts[name].str.len().max() > _SHORT_NAME]
+        varying, note = _without_constants(texts, lengthy if len(texts) > 3 else [])
+        return [_table(varying, numeric)._replace(note=note)]
+    if len(texts.columns) <= _MOST_COLUMNS:
         return [_table(texts, numeric)]
-    constant = [name for name in texts if len(texts) > 1 and texts[name].nunique() == 1]
-    shared = "; ".join(f"{_spoken(name)} {texts[name].iloc[0]}" for name in constant)
-    varying = texts.columns.drop(constant)
-    parts = np.array_split(varying.to_numpy(), max(1, -(-len(varying) // (_MOST_COLUMNS - 1))))
-    numbered = texts.assign(**{"no.": [str(place + 1) for place in frame.index]})
-    *first, last = [_table(numbered[["no.", *part]], numeric) for part in parts]
-    return [*first, last._replace(note=f"In every row: {shared}." if shared else "")]
+    varying, note = _without_constants(texts, list(texts) if len(texts) > 1 else [])
+    parts = np.array_split(varying.columns.to_numpy(), max(1, -(-len(varying.columns) // (_MOST_COLUMNS - 1))))
+    numbered = varying.assign(**{"no.": [str(place + 1) for place in frame.index]})
+    first, *rest = [_table(numbered[["no.", *part]], numeric) for part in parts]
+    return [first._replace(note=note), *rest]
+
+
+def record(frame: pd.DataFrame) -> list[Table]:
+    """As `tables`, but a plate's hundreds of numbers take one row for each well or group."""
+    if len(frame) <= _MOST_ROWS or not {"quantity", "median"} <= set(frame):
+        return tables(frame)
+    entries = defaultdict(list)
+    for row in _texts(frame).to_dict("records"):
+        owner = ", ".join(_owner(str(name), text) for name, text in row.items() if text and name not in _LAST)
+        interval = f"({row[INTERVAL]})" if row.get(INTERVAL) else ""
+        entry = " ".join(filter(None, [row["quantity"], row["median"], row.get("unit"), interval]))
+        entries[owner].append(f"{entry}: {row['verdict']}" if row.get("verdict") else entry)
+    rows = [[owner, "; ".join(own)] for owner, own in entries.items()]
+    return [Table(["whose", f"median ({INTERVAL})"], [False, False], rows)]
+
+
+def _owner(column: str, text: str) -> str:
+    """Some labels explain themselves, and the others need their column's name."""
+    return text.strip("()") if column in ("fit", "kind") or text[0] + text[-1] == "()" else f"{column} {text}"
+
+
+def _without_constants(texts: pd.DataFrame, names: list[Hashable]) -> tuple[pd.DataFrame, str]:
+    """Those of the named columns that say the same in every row move into a note."""
+    constant = [name for name in names if texts[name].nunique() == 1 or _one_control(texts, name)]
+    shared = "; ".join(_owner(_spoken(name), texts[name].max()) for name in constant)
+    return texts.drop(columns=constant), f"Throughout: {shared}." if shared else ""
+
+
+def _one_control(texts: pd.DataFrame, name: Hashable) -> bool:
+    """Means leave the column of controls empty."""
+    return name == "control" and len(set(texts[name]) - {""}) == 1
 
 
 def _texts(frame: pd.DataFrame) -> pd.DataFrame:
     texts = frame.astype(object).map(_shown)
+    first = texts.columns[0]
+    if "kind" not in texts and texts[first].str.fullmatch(r"\(.*\)").all():  # "(group mean)" is no spheroid's name
+        texts = texts.assign(**{first: texts[first].str[1:-1]}).rename(columns={first: "kind"})
     if "quantity" in texts:
         texts["quantity"] = texts["quantity"].map(_spoken)
     if "q05" in texts and "q95" in texts:

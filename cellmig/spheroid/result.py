@@ -23,7 +23,7 @@ from .law import Law, LawError
 from .laws import LAWS, law_live_fraction
 from .model import GrowthModel
 
-_COLUMNS = ["spheroid", "group", "quantity", "unit", *LEVELS]
+_COLUMNS = ["spheroid", "group", "quantity", "unit", "median", "q05", "q95", "verdict"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,19 +174,18 @@ class SpheroidFit(Result[SpheroidDetails]):
             rows += [_row(*row, key, QUANTITIES[key].unit, found) for key, found in each["quantities"].items()]
             rows += _probability_rows(*row, each["model_probabilities"])
         table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(LEVELS, float))
+        if not self.details["study"]["differences"]:
+            table = table.drop(columns="verdict")
         return table if any("group" in each for each in self.details["spheroids"]) else table.drop(columns="group")
 
     def quoted(self) -> pd.DataFrame:
-        """Any EC50s and effects on the first quantity compared, then means. A single spheroid's own quantities."""
-        table = self.summary()
-        kinds = table["spheroid"].str.extract(r"^\((EC50|minus|group mean|cohort)", expand=False)
-        if len(self.details["study"]["groups"]) < 2:
-            return table[~table["quantity"].str.startswith("probability_")].head(QUOTED_ROWS)
-        order = kinds.map({"EC50": 0, "minus": 1, "group mean": 2}).dropna()
-        first = table["quantity"] == table["quantity"].iloc[0]
-        if len(order) > QUOTED_ROWS:
-            order = order[first] if first.sum() >= QUOTED_ROWS else order + 3 * ~first[order.index]
-        return table.loc[order.sort_values(kind="stable").index[:QUOTED_ROWS]]
+        """The groups' effects and means. Without groups, the cohort's means, or a single spheroid's quantities."""
+        table, found = self.summary(), self.details["study"]
+        if len(found["groups"]) > 1:
+            return table.iloc[study.quoted_rows(found)]
+        table = table[~table["quantity"].str.startswith("probability_")]
+        shared = table["spheroid"].isin(["(group mean)", "(cohort)"])
+        return table[shared] if shared.any() else table.head(QUOTED_ROWS)
 
     def finding(self) -> list[str]:
         """The verdict on any treatment. Without groups, that on the laws, and how the spheroids grow."""
@@ -220,7 +219,8 @@ class SpheroidFit(Result[SpheroidDetails]):
             kinds = {"mean": "group mean", "difference": f"minus {row['control']}", "ratio": f"over {row['control']}"}
             quantity = row["quantity"].replace("end_radius", f"radius_on_day_{self.details['end_day']:g}")
             found = {"q05": row["q05"], "median": row["median"], "q95": row["q95"]}
-            rows.append(_row(f"({kinds.get(row['kind'], 'EC50')})", row["group"], quantity, row["unit"], found))
+            kind = f"({kinds.get(row['kind'], 'EC50')})"
+            rows.append(_row(kind, row["group"], quantity, row["unit"], found, row["verdict"]))
         return rows
 
     def _cohort_rows(self) -> list[tuple[object, ...]]:
@@ -245,12 +245,14 @@ def _not_saved(*arguments: Array, **values: Array) -> Array:
     raise LawError("A saved result does not hold the function of your own law, so it cannot do this. Fit again.")
 
 
-def _row(spheroid: str, group: str | None, quantity: str, unit: str, found: Interval) -> tuple[object, ...]:
-    return spheroid, group, quantity, unit, *(found[level] for level in LEVELS)
+def _row(
+    spheroid: str, group: str | None, quantity: str, unit: str, found: Interval, judged: str = ""
+) -> tuple[object, ...]:
+    return spheroid, group, quantity, unit, found["median"], found["q05"], found["q95"], judged
 
 
 def _probability_rows(spheroid: str, group: str | None, found: Mapping[str, float | None]) -> list[tuple[object, ...]]:
-    return [(spheroid, group, f"probability_{law}", "", None, each, None) for law, each in found.items()]
+    return [(spheroid, group, f"probability_{law}", "", each, None, None, "") for law, each in found.items()]
 
 
 def _by_day(band: Array, days: Array) -> pd.DataFrame:

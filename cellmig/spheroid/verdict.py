@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..arrays import Interval
 from ..formatting import counted, number, with_interval
 from ..inference import study
 from ..inference.priors import describe
@@ -164,10 +165,13 @@ def _growth(details: SpheroidDetails, fitted: Sequence[Fitted]) -> list[str]:
     groups = defaultdict(list)
     for each in fitted:
         groups[each.get("group")].append(each)
-    return [_typical(own, group, day) for group, own in groups.items()] if len(groups) <= _SPOKEN_GROUPS else []
+    if len(groups) > _SPOKEN_GROUPS:
+        return []
+    means = details["study"]["groups"]
+    return [_typical(own, group, day, means.get(group or "all", {})) for group, own in groups.items()]
 
 
-def _typical(members: Sequence[Fitted], group: str | None, day: float | None) -> str:
+def _typical(members: Sequence[Fitted], group: str | None, day: float | None, means: Mapping[str, Interval]) -> str:
     found = [each["quantities"] | ({"forecast": each["forecast"]} if "forecast" in each else {}) for each in members]
     typical = {}
     for name in ("doubling_time", "forecast", "final_radius"):
@@ -184,7 +188,8 @@ def _typical(members: Sequence[Fitted], group: str | None, day: float | None) ->
     if "forecast" in typical:
         clauses.append(f"is forecast to have a radius of {with_interval(typical['forecast'], 'µm')} on day {day:g}")
     if "final_radius" in typical and np.isfinite(typical["final_radius"]["median"]):
-        clauses.append(f"has a final radius of {with_interval(typical['final_radius'], 'µm')}")
+        final = means.get("final_radius", typical["final_radius"])  # the table's number, where it has one
+        clauses.append(f"has a final radius of {with_interval(final, 'µm')}")
     elif np.mean([_shrinks(each) for each in members]) > 0.5:
         clauses.append("shrinks")
     place = "" if group is None else f" of group {group} (n = {len(members)})"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..arrays import LEVELS, Interval
 from ..inference import study
-from ..result import QUOTED_ROWS, Result
+from ..result import Result
 from . import wording
 from .record import DIFFUSIVITY, WoundDetails, quantities, reference
 
@@ -70,15 +70,9 @@ class WoundFit(Result[WoundDetails]):
         return table if details["study"]["differences"] else table.drop(columns=["control", "verdict"])
 
     def quoted(self) -> pd.DataFrame:
-        """The effects on the closing rate or, if there are none, the groups' means."""
-        table, rate = self.summary().drop(columns="well"), quantities(self.details["measure"])[0].name
-        if len(self.details["study"]["groups"]) > 1:
-            table = table[table["quantity"] == rate]
-        kinds = table["kind"]
-        chosen = table[kinds.isin(["ec50", "ratio", "mean"])]
-        if len(chosen) > QUOTED_ROWS and (kinds == "ratio").any():
-            chosen = pd.concat([table[kinds == "ec50"], table[kinds == "ratio"].sort_values("verdict", kind="stable")])
-        return chosen.head(QUOTED_ROWS)
+        """The groups' effects and means or, for a single group, its means."""
+        table, found = self.summary().drop(columns="well"), self.details["study"]
+        return table.iloc[study.quoted_rows(found)] if len(found["groups"]) > 1 else table[table["kind"] == "mean"]
 
     def verdict(self) -> list[str]:
         """The answer, in plain sentences."""

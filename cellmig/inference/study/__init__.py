@@ -14,7 +14,8 @@ draws random numbers. The result then shows ``details["study"]`` through:
 
 - ``to_dict``: merge in `json_keys(found)`, which are ``groups``, ``differences`` and ``dose_response``.
 - ``verdict``: put `describe(found)` first. It is empty for a single group, and its first sentence is the headline.
-- ``summary``: `rows(found)`. ``methods``: append `methods(found)`. `effect_table(found)` has a row per group.
+- ``summary``: `rows(found)`, among which `quoted_rows(found)` chooses. `effect_table(found)` has a row per group.
+- ``methods``: append `methods(found)`.
 - figures: ``plots.study.figures(found)``, a list of one captioned figure, or of none for a single group.
 - ``from_format_1``: `from_format_1(...)` makes a `Study` of the comparison that 0.1.0 saved, with the same numbers.
 """
@@ -22,7 +23,7 @@ draws random numbers. The result then shows ``details["study"]`` through:
 from .comparison import FALSE_ALARM_RATE, compare
 from .first_release import compare_groups, from_format_1
 from .places import ALL, Place, Unit, arrange, check_control, layout
-from .record import Difference, DoseResponse, Row, Study, json_keys, rows
+from .record import Difference, DoseResponse, Row, Study, json_keys, quoted_rows, rows
 from .wording import describe, effect_table, methods
 
 __all__ = [
@@ -44,5 +45,6 @@ __all__ = [
     "json_keys",
     "layout",
     "methods",
+    "quoted_rows",
     "rows",
 ]

@@ -191,4 +191,6 @@ def _clear(study: Study, tests: Mapping[str, Mapping[str, Difference | DoseRespo
 
 
 def _interval(quantiles: Array) -> Interval:
-    return dict(zip(LEVELS, quantiles.tolist(), strict=True))
+    # Rounding in the linear algebra would show a mean of zeros as 1e−18.
+    exact = np.where(np.abs(quantiles) < 1e-14, 0.0, quantiles)
+    return dict(zip(LEVELS, exact.tolist(), strict=True))

@@ -12,6 +12,7 @@ from .record import Difference, Quantity, Study, judgement, shown, size
 
 _SPOKEN = 3  # more groups or series than this are left to the table
 _LISTED = 6
+_LIST_LENGTH = 70  # letters; longer lists of groups are left to the table too
 
 
 def describe(study: Study) -> list[str]:
@@ -145,7 +146,8 @@ def _tally(study: Study) -> str:
     for name in shown(study):
         for way in ("lower", "higher"):
             if some := [group for group, own in differences.items() if name in own and judgement(own[name]) == way]:
-                parts.append(f"{study['quantities'][name]['label']} is {way} in {listed(some)}")
+                names = listed(some) if len(listed(some)) <= _LIST_LENGTH else f"{len(some)} of them"
+                parts.append(f"{study['quantities'][name]['label']} is {way} in {names}")
     verb = "differs" if len(clear) == 1 else "differ"
     return f"Of {len(differences)} groups, {len(clear)} clearly {verb} from {against}: {'; '.join(parts[:_SPOKEN])}."
 

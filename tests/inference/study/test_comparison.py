@@ -3,7 +3,16 @@ import pytest
 from scipy import stats
 
 from cellmig.inference import compare_groups
-from cellmig.inference.study import FALSE_ALARM_RATE, Unit, compare, describe, effect_table, json_keys, rows
+from cellmig.inference.study import (
+    FALSE_ALARM_RATE,
+    Unit,
+    compare,
+    describe,
+    effect_table,
+    json_keys,
+    quoted_rows,
+    rows,
+)
 from cellmig.parameters import Parameter
 
 PLATES = 100
@@ -127,3 +136,17 @@ def test_the_first_release_s_function_keeps_its_answer():
     found = compare_groups(draws, list("aaabbb"), control="a", logarithmic=["q"])
     assert found["groups"]["a"]["units"] == 3 and found["warnings"] == []
     assert found["differences"]["b"]["q"]["median"] == pytest.approx(-stats.gmean([45, 50, 55]))
+
+
+def test_every_one_of_many_groups_has_a_row_to_quote_and_long_names_stay_out_of_the_headline():
+    rng, speed = np.random.default_rng(1), Parameter("speed", "speed", "µm/h", logarithmic=True)
+    groups = [f"a long name for clone number {each}" for each in range(16)]
+    units = [
+        Unit(f"{group} {well}", {"speed": rng.lognormal(rng.normal(-place, 0.05), 0.01, 100)}, group)
+        for place, group in enumerate(groups)
+        for well in range(3)
+    ]
+    found = compare(units, [speed], control=groups[0], noun="well")
+    quoted = [rows(found)[place] for place in quoted_rows(found)]
+    assert [(row["kind"], row["group"]) for row in quoted] == [*(("ratio", g) for g in groups[1:]), ("mean", groups[0])]
+    assert describe(found)[0].endswith("speed is lower in 15 of them.")
