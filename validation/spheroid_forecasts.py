@@ -1,7 +1,7 @@
 """On real curves: fitted on the first 40% of the days, do the default's 90% forecasts of the last reading hold?
 
-With `--settle`, it shows how the two sizes of the laws' own error in `cellmig.spheroid.forecast` were chosen: on half
-of WM983b alone, cut at three days, before any other set was scored. Needs the public data, and about two minutes of
+With `--settle`, it shows how the two sizes of the laws' own error in `cellmig.spheroid.forecast` were chosen: on a
+third of WM983b alone, cut at three days, before any other set was scored. Needs the public data, and about two minutes of
 one core either way.
 """
 
@@ -40,11 +40,11 @@ def settle(sizes):
     forecast.SHARE_OF_GAIN = forecast.DRIFT = 0
     rng, rows = np.random.default_rng(1), []
     for share in (0.2, 0.4, 0.6):
-        fit, last = forecasts(sizes[sizes["spheroid"].isin(sizes["spheroid"].unique()[::2])], share)
+        fit, last = forecasts(sizes[sizes["spheroid"].isin(sizes["spheroid"].unique()[::3])], share)
         draws = fit.tree["posterior"]["forecast"].sel(chain=0, spheroid=last["spheroid"].tolist()).to_numpy()
         before = fit.readings.groupby("spheroid")["radius"].last()[last["spheroid"]].to_numpy()
         gain, span = np.log(last["median"].to_numpy() / before), np.ptp(fit.readings["time"]) / np.ptp(sizes["time"])
-        for of_gain in (0, 0.1, 0.2, 0.3):
+        for of_gain in (0, 0.2, 0.3, 0.4):
             for drift in (0, 0.05, 0.1, 0.15):
                 error = np.hypot(of_gain * gain, drift * (1 - span)) * rng.standard_t(5, draws.shape)
                 low, high = np.quantile(draws * np.exp(error), [0.05, 0.95], axis=0)

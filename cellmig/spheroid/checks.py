@@ -40,6 +40,12 @@ def probabilities(fits: Mapping[str, LawFit]) -> dict[str, float]:
     return model_probabilities({law: fit.evidence.value for law, fit in fits.items()})
 
 
+def probabilities_ahead(fits: Mapping[str, LawFit], models: Mapping[str, LawModel]) -> dict[str, float]:
+    """Each law's weight in an extrapolation."""
+    odds = {law: model.law.odds_ahead for law, model in models.items()}
+    return model_probabilities({law: fit.evidence.value for law, fit in fits.items()}, odds)
+
+
 def weigh(fits: Mapping[str, LawFit]) -> Weighed:
     """The evidences, the verdict that follows from them, and each law's parameters."""
     evidences = {law: fit.evidence for law, fit in fits.items()}

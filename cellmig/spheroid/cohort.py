@@ -22,6 +22,8 @@ from .shapes import shrinkage
 
 MOST_GROUPS = 4  # each adds a parameter
 _FEWEST_DAYS = 4
+_SLIGHT_DIFFERENCE = 0.02  # of the radius. The groups' own errors take up so much
+_VERY_STRONG = 5  # ln B
 _ROUND_RADIUS = 50  # µm
 
 
@@ -50,7 +52,7 @@ class CohortFit:
             then, ahead = model.curves(self.fits[law].sample, np.maximum.accumulate(days))[row].T
             ahead = ahead if np.isfinite(day) else model.final_radii(self.fits[law].sample)[row]
             gains[law] = {"gain": np.log(ahead / then).clip(-20, 20)}
-        return averaged_draws(gains, checks.probabilities(self.fits), DRAWS, rng)["gain"]
+        return averaged_draws(gains, checks.probabilities_ahead(self.fits, self.models), DRAWS, rng)["gain"]
 
     def findings(self, rng: np.random.Generator) -> Cohort:
         """The verdict, and what any cores say of the rind."""
@@ -122,8 +124,8 @@ def fit_cohort(
 ) -> CohortFit | None:
     """Weigh the laws on the groups of these untreated curves. None if they have too few days, or do not grow.
 
-    Groups that follow the likeliest law better apart than together do not share its parameters. The verdict then rests
-    on the group with the most readings.
+    Groups that follow the likeliest law far better apart than together do not share its parameters. The verdict then
+    rests on the group with the most readings.
     """
 
     def fitted(models: Sequence[CohortModel]) -> list[LawFit]:
@@ -147,16 +149,20 @@ def fit_cohort(
         return weighed(first)
     together = weighed(shared)
     best = together.models[together.best]
+    misses = np.log(shared.to_numpy().T / np.median(best.curves(together.fits[together.best].sample), axis=1))
+    if np.sqrt(misses.var(axis=0).mean()) < _SLIGHT_DIFFERENCE:
+        return together
     apart = fitted([model(best.law, shared[[group]], best.cores is not None) for group in shared])
-    alike = together.fits[together.best].evidence.value > sum(each.evidence.value for each in apart)
+    alike = together.fits[together.best].evidence.value > sum(each.evidence.value for each in apart) - _VERY_STRONG
     return together if alike else weighed(first)
 
 
 def _growing_means(curves: Sequence[Curve]) -> pd.DataFrame:
-    """The mean curves of the groups with the most readings, most first. Those followed one by one are preferred."""
-    groups = []
+    """The mean curves of the groups with the most readings, most first."""
+    groups = []  # a few spheroids that were cut open for their cores would make a filmed group's mean jump
     for members in gathered(each for each in curves if len(each.times) > 1):
-        groups.append([each for each in members if each.samples is None] or members)
+        longest = max(len(each.times) for each in members)
+        groups.append([each for each in members if each.samples is None or len(each.times) > longest / 2])
     groups.sort(key=lambda members: -sum(len(each.times) for each in members))
     if not groups:
         return pd.DataFrame()

@@ -13,7 +13,7 @@ from .curves import Curve
 from .solver import LARGEST, SMALLEST
 
 # The laws' own error, as standard deviations of the gain. validation/spheroid_forecasts.py shows how these were set.
-SHARE_OF_GAIN = 0.25  # of the gain that is predicted
+SHARE_OF_GAIN = 0.2  # of the gain that is predicted
 DRIFT = 0.1  # far ahead, even if none is
 _FREEDOM = 5  # real curves surprise more often than a normal distribution allows
 _LONE_SPREAD = 0.05  # of gains within a group, where there are too few spheroids to tell
@@ -52,7 +52,9 @@ def shared_gains(outlooks: Sequence[Outlook], common: Array | None, rng: np.rand
     gains = []
     for each, centre in zip(outlooks, centres, strict=True):
         own = between / (between + each.variance)
-        gains.append(own * centre + (1 - own) * common + np.sqrt(own) * (each.gain - centre))
+        # Where single curves say little, they share the priors' pull, which the mean curves have mostly overcome.
+        freed = centre - (1 - own) * (np.median(centres) - np.median(common))
+        gains.append(own * freed + (1 - own) * common + np.sqrt(own) * (each.gain - centre))
     return gains
 
 

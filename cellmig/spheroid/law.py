@@ -53,6 +53,7 @@ class Law:
         ridge: From the first and the largest radius and the parameters, the logarithms that some of those would need
             in order to fit, up to a constant. It only guides the samplers.
         shared: The same law with parameters that do not depend on the first radius, for groups to share.
+        odds_ahead: Its prior odds against any other law, in extrapolations only.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Law:
     rind_parameters: tuple[Parameter, ...] = ()
     ridge: Callable[[float, float, Values], Values] | None = None
     shared: "Law | None" = None
+    odds_ahead: float = 1
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and re.fullmatch(r"\w[\w '.+-]*(?<! )", self.name)):

@@ -14,6 +14,7 @@ _LEAST_MISS, _LEAST_MISS_AT_A_TURN = 0.1, 0.15  # in the logarithm of the radius
 _MOST_WILD = 10
 _LEAP = 1.0  # per day in the logarithm of the radius, which is twentyfold in volume
 _LEAST_COMPACTION = 0.04
+_CLEAR_DIP = 5  # times the noise
 _LARGE_SWELLING = 0.25
 _SWELLING = 2  # times as fast as any growth that follows
 _PARTING_EVIDENCE = 3  # nats
@@ -66,17 +67,16 @@ def _is_wild(times: Array, radii: Array, index: int) -> bool:
     before, after = np.diff(radii[:index][-2:]), np.diff(radii[index + 1 :][:2])
     bridged = len(before) and len(after) and before[0] * after[0] > 0  # at an end or a turn, a parabola is a poor guide
     least = _LEAST_MISS if bridged else _LEAST_MISS_AT_A_TURN
-    freedom, signs = len(times) - 4, set()
+    freedom, scores = len(times) - 4, []
     for values, unit in ((np.log(radii), 1), (radii, np.median(radii))):
         misses, gains = _misses(times, values)
         own = _roughness(np.delete(times, index), np.delete(values, index), 0.7) / unit
-        noise = np.sqrt((freedom * own**2 + _USUAL_WEIGHT * _USUAL_NOISE**2) / (freedom + _USUAL_WEIGHT))
-        limit = -special.stdtrit(freedom + 3 * _USUAL_WEIGHT, _WILD_RATE / len(times))
-        size = abs(misses[index]) / (1 if values is not radii else min(radii[index], abs(radii[index] - misses[index])))
-        if size < least or abs(misses[index]) / unit < limit * noise * gains[index] ** 0.75:
-            return False
-        signs.add(misses[index] > 0)
-    return len(signs) == 1
+        scatter = np.sqrt((freedom * own**2 + _USUAL_WEIGHT * _USUAL_NOISE**2) / (freedom + _USUAL_WEIGHT))
+        scores.append(misses[index] / unit / (scatter * gains[index] ** 0.75))
+    limit = special.stdtrit(freedom + 3 * _USUAL_WEIGHT, _WILD_RATE / len(times))
+    expected = max(radii[index] - misses[index], 1e-9)
+    clear = np.prod(scores) > limit**2 and np.abs(scores).min() > 0.8 * abs(limit)
+    return bool(clear and abs(np.log(radii[index] / expected)) > least)
 
 
 def _misses(times: Array, values: Array) -> tuple[Array, Array]:
@@ -123,7 +123,7 @@ def compacts_until(times: Array, radii: Array, treated_from: float, *, after_lea
     if rise > _LEAST_COMPACTION and pace < _SWELLING * regrowth:
         return None
     # The corners of a large swelling pass for noise, and the swelling is evidence enough.
-    clear = depth > 4 * noise(times, radii) or (rise > _LARGE_SWELLING and peak <= 2 and trough > peak + 1)
+    clear = depth > _CLEAR_DIP * noise(times, radii) or (rise > _LARGE_SWELLING and peak <= 2 and trough > peak + 1)
     return float(min(times[trough], treated_from)) if clear else None
 
 
@@ -132,7 +132,7 @@ def _dip(times: Array, radii: Array, least: float, latest: float = np.inf) -> _D
     if len(times) < 4:
         return None
     logs = np.log(radii)
-    smooth = _smooth(logs, min(3, len(logs) // 8))
+    smooth = _smooth(logs, 3 if len(logs) >= 40 else 1)
     falls = np.maximum.accumulate(smooth) - smooth
     rises = np.maximum.accumulate(smooth[::-1])[::-1] - smooth
     falls[np.maximum.accumulate(smooth) > smooth[times <= latest].max()] = 0
@@ -157,7 +157,7 @@ def shrinkage(times: Array, radii: Array) -> Shrinkage | None:
         if logs[top] - logs[0] > max(0.03, 3 * scatter) and logs[top] > logs[-1]:
             return Shrinkage(1 - radii[-1] / radii[top], times[top], times[-1])
         return Shrinkage(-np.expm1(-max(overall, logs[0] - logs[-1])), times[0], times[-1])
-    if dip := _dip(times, radii, max(0.1, 4 * scatter)):
+    if dip := _dip(times, radii, max(0.1, _CLEAR_DIP * scatter)):
         return Shrinkage(1 - radii[dip.trough] / radii[dip.peak], times[dip.peak], times[dip.trough])
     return None
 
@@ -168,8 +168,11 @@ def parting_day(times: Array, gaps: Array) -> float | None:
     `gaps` holds the logarithm of each group's mean over its control's, with a column for each group. Every day is
     tried as the one from which the gaps open along parabolas.
     """
-    if len(times) < 5 or np.abs(gaps[-1] - gaps[0]).max() < 0.05:
+    opened = np.abs(gaps - gaps[0]).max(axis=1)
+    if len(times) < 5 or opened.max() < 0.05:
         return None
+    early = slice(max(6, int(np.argmax(opened > opened.max() / 2)) + 3))  # later, the gaps may close again
+    times, gaps = times[early], gaps[early]
     squares = []
     for day in times[:-3]:
         terms = np.maximum(times - day, 0)[:, None] ** np.arange(3)

@@ -60,7 +60,8 @@ def fit_single(curve: Curve, rng: np.random.Generator, settings: Settings) -> Si
     """Weigh the laws on one curve, and average what people quote over them."""
     try:
         models, fits = _fit_laws(curve, rng, settings)
-        averaged = _averaged(models, fits, settings.forecast_day, rng)
+        by_law = {law: _implied(model, fits[law].sample, settings.forecast_day, rng) for law, model in models.items()}
+        averaged = averaged_draws(by_law, checks.probabilities(fits), DRAWS, rng)
         shrinks = shrinkage(curve.times, curve.radii)
         turns = [day for day in (curve.parts_after, shrinks and shrinks.since) if day is not None]
         rate: Array | None = averaged["growth_rate"]
@@ -93,11 +94,11 @@ def fit_single(curve: Curve, rng: np.random.Generator, settings: Settings) -> Si
         findings["verdict"] = None
     strained = [each for each in models[best].parameters if each.name in checks.against_the_prior(fits[best].evidence)]
     findings["warnings"] += wording.spheroid_warnings(findings, settings.laws, shrinks, flat, strained)
-    outlooks = {}
+    outlooks, ahead = {}, averaged_draws(by_law, checks.probabilities_ahead(fits, models), DRAWS, rng)
     if "reading" in averaged:
-        outlooks["forecast"] = Outlook.of(averaged["last"], averaged["ahead"], averaged["reading"])
+        outlooks["forecast"] = Outlook.of(ahead["last"], ahead["then"], ahead["reading"])
     if "final" in averaged and not (shrinks and shrinks.until == curve.times[-1]):
-        outlooks["final_radius"] = Outlook.of(averaged["last"], averaged["final"], averaged["final"])
+        outlooks["final_radius"] = Outlook.of(ahead["last"], ahead["final"], ahead["final"])
     draws = {f"{law}_{name}": values for law in fits for name, values in models[law].named(fits[law].sample).items()}
     days = np.linspace(curve.start, curve.times[-1], _BAND_DAYS)
     bands = {law: models[law].band(fits[law].sample, rng, days) for law in fits if law in settings.own_laws}
@@ -108,7 +109,9 @@ def first_growth_rate(curve: Curve, rng: np.random.Generator, settings: Settings
     """Draws of the volume's growth rate on a curve's first day, if it has readings enough."""
     if len(curve.times) < FEWEST_READINGS:
         return None
-    return _averaged(*_fit_laws(curve, rng, settings), None, rng)["growth_rate"]
+    models, fits = _fit_laws(curve, rng, settings)
+    by_law = {law: _implied(model, fits[law].sample, None, rng) for law, model in models.items()}
+    return averaged_draws(by_law, checks.probabilities(fits), DRAWS, rng)["growth_rate"]
 
 
 def _fit_laws(
@@ -119,13 +122,6 @@ def _fit_laws(
         law.name: GrowthModel(law, *shared, start=curve.start, treated_from=curve.treated_from) for law in settings.laws
     }
     return models, {law: checks.fit_law(model, rng) for law, model in models.items()}
-
-
-def _averaged(
-    models: dict[str, GrowthModel], fits: dict[str, LawFit], day: float | None, rng: np.random.Generator
-) -> dict[str, Array]:
-    by_law = {law: _implied(model, fits[law].sample, day, rng) for law, model in models.items()}
-    return averaged_draws(by_law, checks.probabilities(fits), DRAWS, rng)
 
 
 def _implied(model: GrowthModel, sample: Array, day: float | None, rng: np.random.Generator) -> dict[str, Array]:
@@ -141,7 +137,7 @@ def _implied(model: GrowthModel, sample: Array, day: float | None, rng: np.rando
         if law.live_fraction:
             implied["live_fraction"] = law.live_fraction(last, values)
     if day is not None and day >= model.start:
-        implied["ahead"] = model.curves(sample, np.array([max(day, model.times[-1])]))[:, 0]
+        implied["then"] = model.curves(sample, np.array([max(day, model.times[-1])]))[:, 0]
         implied["reading"] = model.forecast(sample, rng, np.array([day]))[:, 0]
     return implied
 

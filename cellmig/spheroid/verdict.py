@@ -14,6 +14,7 @@ from . import forecast
 from .cohort_model import CORE_ERROR, GROUP_ERRORS, PLATE_ERRORS, SMALLEST_CORE
 from .findings import QUANTITIES, Cohort, Fitted, SpheroidDetails, Verdict, Weighed
 from .law import Law
+from .laws import RICHARDS
 from .model import ERROR_SIZE, FIRST_RADIUS_SPREAD, added_parameters
 from .noise import SCALES
 from .treatment import TREATMENT
@@ -255,8 +256,9 @@ def methods(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> s
         sentences += _single_methods(details, laws)
     if fitted and details["law_error"]:
         sentences.append(
-            "Extrapolations were pulled towards their group's, and given a Student-t error in the logarithm of the "
-            f"radius, of {forecast.SHARE_OF_GAIN:.0%} of the growth predicted and a drift that rises to "
+            f"In extrapolations, any Richards's law had prior odds of {RICHARDS.odds_ahead:g} to 1 over each other law. "
+            "They were pulled towards their group's, and given a Student-t error in the logarithm of "
+            f"the radius, of {forecast.SHARE_OF_GAIN:.0%} of the growth predicted and a drift that rises to "
             f"{forecast.DRIFT:g} far ahead."
         )
     if cohort := details["cohort"]:
