@@ -14,6 +14,10 @@ _HALF_WIDTH = np.sqrt(3)  # of a uniform distribution with unit variance
 _TRUSTED = 2.0  # standard deviations of a region, beyond which the quadratic is continued in a straight line
 
 
+def _cheap(terms: Mapping[str, Array]) -> Array:
+    return np.full(len(next(iter(terms.values()))), 1e-3)
+
+
 @dataclass(frozen=True, eq=False)
 class Replicate:
     """One unit of an experiment.
@@ -25,6 +29,7 @@ class Replicate:
         correlation: Of the statistics' discrepancies, within each kind.
         resolution: For each statistic, the least standard deviation to allow, since the simulator may show none.
         start: A guess at some of the unit's parameters, where its search begins.
+        seconds: For each draw, roughly how long one core takes over a batch of 512 like it.
     """
 
     simulator: Callable[[Mapping[str, Array], np.random.Generator], Array]
@@ -33,6 +38,7 @@ class Replicate:
     correlation: Array
     resolution: Array
     start: Mapping[str, float] = field(default_factory=dict)
+    seconds: Callable[[Mapping[str, Array]], Array] = _cheap
 
 
 class Region(NamedTuple):

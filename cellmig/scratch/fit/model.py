@@ -34,6 +34,7 @@ _RISE = Term(mean=0.4, sd=0.7, reach=0.45, limits=(-3, 3))
 _CROWDING = Term(mean=0.4, sd=0.35, reach=0.2, limits=(-0.5, 1.3))
 _DRIFT_SD, _DRIFT_SPREAD = 25.0, 4.0  # µm a frame
 _SLOW_DIVISION = 0.005  # per hour. Below it the term of proliferation is linear, so that it can reach 0
+_AROUND = stats.binom.pmf(np.arange(7), 6, QUOTED_DENSITY)  # of 0 to 6 cells about a pair of sites
 _LAG = 12  # hours
 
 Terms = Mapping[str, Array]
@@ -138,8 +139,7 @@ class WellModel:
     def conditions(self, terms: Terms) -> tuple[Array, Conditions]:
         """The rate table and the conditions that the kernels take."""
         values, crowding = self.quantities(terms), terms[CROWDING.name]
-        around = np.arange(7)
-        usual = np.exp(crowding[:, None] * np.minimum(around, 4)) @ stats.binom.pmf(around, 6, QUOTED_DENSITY)
+        usual = np.exp(crowding[:, None] * np.arange(7).clip(max=4)) @ _AROUND
         rates = rates_of(self.rule, values | {"motility": values["motility"] / usual})
         change = change_time(self.longest)
         if change is None:
@@ -149,6 +149,18 @@ class WellModel:
             for each in (MOTILITY_RISE, DIVISION_RISE)
         )
         return rates, Conditions(crowding, (change,), hop_pace, division_pace, terms[MISSED.name])
+
+    def hops(self, terms: Terms) -> Array:
+        """For each draw, the most hops that a cell tries in the experiment. These set the cost of simulating it."""
+        rates, conditions = self.conditions(terms)
+        dynamics = conditions.applied_to(rates)
+        return dynamics.hops.max(axis=2) @ dynamics.period_hours(self.longest.duration)
+
+    def affordable(self, terms: Terms) -> Terms:
+        """The same draws, with the fastest few slowed. They would set a block's cost, and lie beyond a 90% interval."""
+        hops = np.log(self.hops(terms) + 1e-9)
+        movement = self.rates[0]
+        return {**terms, movement: terms[movement] - np.maximum(hops - np.quantile(hops, 0.96), 0)}
 
     def _rate_term(self, name: str) -> Term:
         least, low, high, most = _to_term(name, self.prior.distributions[name].ppf([0.001, 0.16, 0.84, 0.999]))

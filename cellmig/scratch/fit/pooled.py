@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations, compress
+from itertools import chain, combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,6 @@ _PRICE = 3.0  # nats of held-out score that a mechanism must gain to be as likel
 _NEGLIGIBLE = 0.05  # taken from each choice of mechanisms' weight, so that those which add nothing drop out
 _SIZES = 2048  # draws of the spreads and discrepancies
 _WELL_DRAWS = 1000
-_LAST_ROUND_SECONDS = 10  # of one core, by default
 _NOISE_DOUBT = 1.2  # the factor by which the emulators' variances may be too small
 
 
@@ -78,14 +77,17 @@ def _search(
 ) -> tuple[dict[Candidate, list[Search]], int]:
     """Each candidate's finished search of each group, and the simulations that are left for the check."""
     rivals = [[_start(own) for own in groups.values()] for groups in wells.values()]
-    seconds = sum(well.seconds() for groups in wells.values() for own in groups.values() for well in own)
+    seconds = sum(
+        replicate.seconds(search.hierarchy.named(training.region.centre[None]))[0]
+        for search in chain(*rivals)
+        for replicate, training in zip(search.replicates, search.trainings, strict=True)
+    )
     budget, left = None, 512
     if problem.simulations is not None:
         budget, left = divmod(problem.simulations - MIN_SIMULATIONS, len(rivals))
         left += MIN_SIMULATIONS
     check_seconds(seconds * (budget / 512 if budget else 4))
-    last = 512 * int(np.clip(_LAST_ROUND_SECONDS / seconds, 2, 8))
-    finished = run_searches(rivals, last=last, budget=budget, rng=rng, workers=problem.workers)
+    finished = run_searches(rivals, budget=budget, rng=rng, workers=problem.workers)
     return dict(zip(wells, finished, strict=True)), left
 
 
@@ -190,7 +192,9 @@ def _group(
         draws={each: models[each].quantities(own.typical, within_prior=True) for each, own in samples.items()},
         p_value=_p_value(solution),
         predictions=predictions,
-        closure=closure_times(assay, *solution.model.conditions(typical), rng=rng, workers=problem.workers),
+        closure=closure_times(
+            assay, *solution.model.conditions(solution.model.affordable(typical)), rng=rng, workers=problem.workers
+        ),
         effects=averaged({each: models[each].effects(own.typical) for each, own in samples.items()}),
         spread=averaged({each: own.spread for each, own in samples.items()}) if len(alone) > 1 else {},
         discrepancy=averaged({each: own.discrepancy for each, own in samples.items()}),
@@ -224,13 +228,12 @@ def _predict_well(
     well, hierarchy, own, others = job
     observed, inside = well.replicate.observed, np.zeros(0)
     if others is not None:
-        # The few fastest draws would set the cost of the whole block, and lie outside a 90% interval anyway.
-        points = np.minimum(others.points, np.quantile(others.points, 0.985, axis=0))
+        terms = well.model.affordable(hierarchy.named(others.points))
         sizes = others.discrepancy[:, [list(hierarchy.discrepancies).index(kind) for kind in well.readouts.kinds]]
         errors = np.hypot(sizes, well.readouts.resolution / 3) * rng.standard_normal((8, *sizes.shape))
-        low, _, high = np.quantile(well(hierarchy.named(points), rng) + errors, list(LEVELS.values()), axis=(0, 1))
+        low, _, high = np.quantile(well(terms, rng) + errors, list(LEVELS.values()), axis=(0, 1))
         inside = ((low <= observed) & (observed <= high)).astype(float)
-    return prediction(observed, *well.run(own, rng), well.readouts.rows), inside
+    return prediction(observed, *well.run(well.model.affordable(own), rng), well.readouts.rows), inside
 
 
 def _p_value(solution: _Solution) -> float:

@@ -10,8 +10,9 @@ from ...arrays import LEVELS, Array
 from ...inference.pooling import Replicate
 from ..assay import Well
 from ..conditions import Conditions
+from ..kernels.block import SECONDS_PER_TICK
 from ..placing import Followed
-from ..simulation import run_well, well_seconds
+from ..simulation import run_well
 from ..statistics import Tallies, tally
 from .detection import missed_term
 from .model import DRIFT, Terms, WellModel, drifted
@@ -19,6 +20,7 @@ from .problem import Candidate, Prediction, Problem
 from .readouts import Readouts
 
 MAX_MISCOUNT = 0.05  # a greater loss of cells is death or emigration, which must show as a misfit
+_COUNTING = 60  # hops that cost as much as measuring a frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +68,12 @@ class WellSimulator:
         if self.followed:
             tallies = tallies._replace(moves=self.followed.moves[..., None].astype(np.float32))
         start = self.model.start(self.well, tallies.counts[..., 0])
-        return Replicate(self, readouts(tallies)[0], readouts.kinds, readouts.correlation, readouts.resolution, start)
+        observed = readouts(tallies)[0]
+        return Replicate(self, observed, readouts.kinds, readouts.correlation, readouts.resolution, start, self.seconds)
 
-    def seconds(self) -> float:
-        """Roughly how long one core takes over a block of draws about the first guess."""
-        start = self.replicate.start
-        fastest = {name: np.full(512, start.get(name, 0) + term.reach) for name, term in self.model.terms.items()}
-        return well_seconds(self.well, *self.model.conditions(fastest))
+    def seconds(self, terms: Terms) -> Array:
+        """For each draw, roughly how long one core takes over a block of runs like it."""
+        return 2 * SECONDS_PER_TICK * self.well.start.size * (self.model.hops(terms) + _COUNTING * len(self.well.times))
 
     def _tallies(self, rates: Array, conditions: Conditions, rng: np.random.Generator) -> Tallies:
         """Of the later frames, with the moves of any tracked cells at their own time."""

@@ -20,11 +20,11 @@ def measured(units, spread, discrepancy, seed=1):
     return linear({"level": rng.normal(1, spread, units)}, rng) + rng.normal(0, discrepancy, (units, len(SLOPES)))
 
 
-def fit(data, hierarchy=HIERARCHY, simulator=linear, budget=None):
+def fit(data, hierarchy=HIERARCHY, simulator=linear, budget=9000):
     size = data.shape[1]
     replicates = [Replicate(simulator, row, np.full(size, "size"), np.eye(size), np.full(size, 1e-3)) for row in data]
     rng = np.random.default_rng(2)
-    [[search]] = run_searches([[Search.start(hierarchy, replicates)]], last=8192, budget=budget, rng=rng, workers=1)
+    [[search]] = run_searches([[Search.start(hierarchy, replicates)]], budget=budget, rng=rng, workers=1)
     return search, search.solve(search.hierarchy, 8192, rng)
 
 
