@@ -19,7 +19,7 @@ from .tables.table import Table, key, listed
 from .times import column_times, is_date
 
 _NUMBERED = r"\d|(?<![A-Za-z])[A-Z](?![A-Za-z])"  # as in Area 1 or Diameter B
-_SPREAD = r"std ?(err|dev)|standard dev|\b(sd|se|sem|std|stdev|error)\b"
+_SPREAD = r"std ?(err|dev)|standard dev|\b(sd|se|sem|std|stdev|error|cv)\b|^(count|min|max|total|sum|blank)$"
 _MEAN = r"\b(mean|average|avg|median)\b"
 _ASPECT = r"\b(core|necro\w+|inner|outer|whole|major|minor|max|min|feret|convex|long|short)\b"
 
@@ -163,7 +163,7 @@ def refuse_crowds(rows: pd.DataFrame, sources: list[Source], subject: Subject, r
         raise InputError(
             f"{sources[0].table} has up to {counts.max():,} sizes at one time for {counts.idxmax()[0]!r}, and nothing "  # type: ignore[index]
             f"that tells their {subject.noun}s apart. Name them with --column {subject.id_role}=NAME or "
-            f"--column group=NAME, or keep some rows with --select. {remedy}"
+            f"--column group=NAME, give repeats as --column block=NAME, or keep some rows with --select. {remedy}"
         )
 
 
@@ -180,7 +180,9 @@ def _measured_columns(
         names = [found[i][: len(units.split_heading(found[i])[0])] for i in columns]
         aspects = {tuple(re.findall(_ASPECT, _words(name))) for name in names}
         may_be_wide = may_be_wide and len(aspects) == 1
-        if not (may_be_wide and (measure or all(re.search(_NUMBERED, name) for name in names))):
+        # Two diameters may well be the two axes of one spheroid.
+        numbered = all(re.search(_NUMBERED, name) for name in names) and (best, len(names)) != ("diameter", 2)
+        if not (may_be_wide and (measure or numbered)):
             remedy = f", or --measure if each is a {subject.noun}" if may_be_wide else ""
             raise InputError(
                 f"{table}: any of {listed(found.values())} could be the size. Give --column size=NAME{remedy}."
@@ -201,7 +203,7 @@ def _with_spanned(table: Table, headings: dict[int, str]) -> dict[int, str]:
 
 def _without_spreads(headings: dict[int, str]) -> list[int]:
     """The columns that are not errors; nor means, unless there are only means."""
-    sizes = [i for i in headings if not re.search(_SPREAD, _words(headings[i]))]
+    sizes = [i for i in headings if not re.search(_SPREAD, _words(headings[i])) and headings[i] != "n"]
     return [i for i in sizes if not re.search(_MEAN, _words(headings[i]))] or sizes
 
 

@@ -87,7 +87,7 @@ def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> Co
         try:
             texts.append(str(read_dose(label.strip(), unit) or ""))
         except InputError:
-            problem = "is not a dose. Write it as in 0.5 or 1000 nM; or give --column dose= to read no doses."
+            problem = "is not a dose. Write it as in 0.5 or 1000 nM, or read the column with --column group=NAME."
             raise table.fault(column, labels.among({label}), problem) from None
     return labels.recoded(texts)
 

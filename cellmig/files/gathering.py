@@ -26,6 +26,8 @@ def gather(reading: Reading, sources: list[Source], parts: list[pd.DataFrame]) -
     codes = rows.groupby(labels, sort=False, dropna=False).ngroup().to_numpy()
     units = rows[labels].iloc[pd.Series(codes).drop_duplicates().index].astype("str").reset_index(drop=True)
     units[["start", "end", "rows"]] = rows["time"].groupby(codes).agg(["min", "max", "size"])
+    if not (reading.file_wells or reading.name_pattern or all("id" in source.roles for source in sources)):
+        refuse_layers(set(units["id"]))
     units = _named(reading, units)
     places = units.index.get_indexer(pd.RangeIndex(codes.max() + 1))[codes]
     rows = rows.drop(columns=labels)
@@ -43,7 +45,8 @@ def _times(reading: Reading, rows: pd.DataFrame, tables: int) -> "pd.Series[floa
         raise InputError(
             f"There is no time in the columns or the names of {listed(rows['file'][untimed].unique())}. "
             "Give one for each file or sheet with --file-times 0,24,48 (and choose sheets with --sheet), "
-            "or name the column with --column time=NAME, or describe the names with --name-pattern."
+            "or name the column with --column time=NAME, or describe the names with --name-pattern. "
+            "If ImageJ's row numbers count the frames of a stack, give --column frame=1."
         )
     if reading.dated:
         if rows["time"].min() * reading.hours < 24 * 365:
@@ -59,8 +62,6 @@ def _named(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
             raise InputError(f"Only some of the files give a {label}. Give one for each file with --file-{label}s.")
     for label in units.columns.intersection(["id", "group", "block", "line"]):
         units[label] = _one_spelling(reading, units, label)
-    if not (reading.file_wells or reading.name_pattern or reading.select):
-        refuse_layers(set(units["id"]))
     units["name"] = units["id"]
     if "well" not in units and reading.columns.get("well") != "":
         wells = units["id"].map(lambda name: well_of_field(name, numbered=reading.clock == "hours"))

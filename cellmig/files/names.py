@@ -26,10 +26,11 @@ _STAMP = re.compile(
 _WELL = re.compile(r"(?<![^\W_])(?i:well)?([A-Pa-p])-?0?([1-9]\d?)(?![^\W_])")
 _FIELD = re.compile(r"(?i)[ _,-]*(s|site|f|fld|field|fov|p|pos|position|image|img|scene)?[ _#]*\d+")
 _LAYER = re.compile(
-    r"(?i)(?<![^\W_])(?:(?:ch|channel|z|plane)[ _]?\d+|[cz]=\d+|dapi|hoechst|fitc|tritc|cy[35]|phase|brightfield"
+    r"(?i)(?<![^\W_])(?:(?:ch|channel|z|plane)[ _]?\d+|[cz]=\d+|nuclei|cytoplasm|(?<=_)cells|(?-i:(?<=_)c\d+)|dapi|hoechst|fitc|tritc|cy[35]|phase|brightfield"
     r"|(?<=\()(?:red|green|blue))(?![^\W_])"
     r"|(?-i:(?<=\b[A-P]\d)|(?<=_[A-P]\d)|(?<=[A-P]\d\d))_?(?-i:[cw])\d+(?![^\W_])|^C\d(?=-.*[A-P]\d)"
 )
+_COLOUR = re.compile(r"(?i)(?<![^\W_])(red|green|blue|[cgry]fp|mcherry|bf)(?![^\W_])")  # may also name a cell line
 _PATTERN_FIELDS = {
     "time": r"\d+(?:[.,]\d+)?(?: ?[a-z]+)??",
     **dict.fromkeys(("id", "group", "block", "dose", "site"), ".+?"),
@@ -101,8 +102,10 @@ def refuse_layers(names: Collection[str]) -> None:
     """Names that differ only in a channel or a plane are views of one field, and must not pass as several wells."""
     views: dict[str, list[str]] = {}
     for name in names:
-        if _LAYER.search(name):
-            views.setdefault(_LAYER.sub("", name).strip("_- ()"), []).append(name)
+        field = _LAYER.sub("", name)
+        field = _COLOUR.sub("", field) if plate_position(field) else field
+        if field != name:
+            views.setdefault(field.strip("_- ()"), []).append(name)
     for field, alike in views.items():
         if len(alike) + (field in names) > 1:
             raise InputError(

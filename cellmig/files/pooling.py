@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .placing import LABELS
-from .reading import Reading, Source
+from .reading import CLOCKS, Reading, Source
 from .tables.table import Coded, Table, key, listed
 
 _CHANNEL = re.compile(r"c|ch|cpos|channel(id|name|no|number|index)?|wavelength|stain|dye")
+_MEASURE = re.compile(r"measure(ment)?|metric|parameter|variable|quantity|statistic")
+_PLACE = re.compile(r"(dish|well|chamber|position|image|field|sample|movie|file|stack|flask)(id|n|no|number|name)?")
+_OUTLINE = re.compile(r":\d+(-\d+)+")  # ImageJ's name for a cell, within the label of its image
 _PLANE = re.compile(r"zpos|z?(plane|slice|section)(id|n|no|number|index)?|z(index|step|level)")
 DEPTH = re.compile(r"(position|marker|centroid|.*center)?z|centroid0")
 # These describe a cell, not the image that it is in.
@@ -41,17 +44,26 @@ def suspects(table: Table) -> list[int]:
 
 def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, averaged: bool = False) -> None:
     """Ask about any column that splits the `rows` of one well at one time, or those to be `averaged`, into sets."""
-    table = source.table
+    table, roles = source.table, source.roles
     chosen = {table.named(name, "--select") for name in reading.select}
-    understood = chosen | {column for role, column in source.roles.items() if role != "slice"}
+    # An image's name, or a second clock, may show that what the other columns call one frame is several.
+    clocks = [role for role in CLOCKS if role in roles]
+    doubted = {"image", *(clocks if clocks[1:] or reading.file_times else ())}
+    understood = chosen | {column for role, column in roles.items() if role not in doubted}
     varying = [column for column, cells in table.cells.items() if column not in understood and len(cells.values) > 1]
     apart = [name for name in (*LABELS, "time") if name in rows and not (averaged and name in ("id", "site", "well"))]
     is_grouped = reading.groups or reading.plate_map or reading.file_groups or "group" in reading.columns
     for column in varying:
-        heading, name, labels = table.headings[column], key(table.headings[column]), table.labels(column)
+        if _CHANNEL.fullmatch(key(table.headings[column])):
+            raise _question(table, table.headings[column], table.cells[column], "Which channel should be read?")
+    for column in varying:
+        heading, name, labels = table.headings[column], key(table.headings[column]), table.cells[column]
+        if column == roles.get("image") and ":" in labels.values[0]:
+            labels = labels.recoded(_OUTLINE.sub("", label) for label in labels.values)
+            _refuse_hyperstack(table, heading, labels)
         ask = partial(_question, table, heading, labels)
-        if _CHANNEL.fullmatch(name):
-            raise ask("Which channel should be read?")
+        if _MEASURE.fullmatch(name):
+            raise ask("Which measure should be read?")
         if _TREATMENT.fullmatch(name) and not is_grouped:
             groups = _sets(rows, [label for label in ("group", "line", "dose") if label in rows])
             if len(_split(groups, labels)) > groups.max() + 1:
@@ -59,7 +71,7 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
                 raise ask(f"To keep them apart, give --column {role}='{heading}'.")
         # What belongs to an image comes in runs of rows, and what belongs to a cell does not.
         runs = np.count_nonzero(np.diff(labels.codes)) + 1
-        mingled = averaged or DEPTH.fullmatch(name) or _PLANE.fullmatch(name)
+        mingled = averaged or any(kind.fullmatch(name) for kind in (DEPTH, _PLANE, _PLACE))
         if not mingled and runs > 2 * len(rows) / _LEAST_IN_A_SET:
             continue
         frames = _sets(rows, apart)
@@ -68,9 +80,7 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
             raise ask("Which plane should be read?")
         are_large = sets.mean() >= (2 if averaged else _LEAST_IN_A_SET)
         if are_large and (mingled or runs <= 2 * len(sets)) and sets.groupby(level=0).max().sum() <= 0.9 * len(rows):
-            raise ask(f"If these are fields, groups or times, give --column site='{heading}', group=... or frame=....")
-    if "image" in source.roles and source.roles["image"] not in chosen:
-        _refuse_hyperstack(table, source.roles["image"])
+            raise ask(f"Say what it is with --column ROLE='{heading}': a site, group, block or frame.")
 
 
 def _sets(rows: pd.DataFrame, labels: list[str]) -> NDArray[np.intp]:
@@ -95,12 +105,12 @@ def _question(table: Table, heading: str, labels: Coded, question: str) -> Input
     )
 
 
-def _refuse_hyperstack(table: Table, column: int) -> None:
+def _refuse_hyperstack(table: Table, heading: str, labels: Coded) -> None:
     """ImageJ's label for a slice of a hyperstack, such as ``c:1/2 z:3/5 t:1/9``, may be the only sign of its layers."""
-    labels = "\n".join(table.cells[column].values)
-    for letter, layer in (("c", "channel"), ("z", "plane")):
-        if len(found := sorted(set(re.findall(rf"\b{letter}:\d+/", labels)))) > 1:
+    text = "\n".join(labels.values)
+    for letter, layer in (("c", "channel"), ("z", "plane"), ("s", "scene")):
+        if len(found := sorted(set(re.findall(rf"\b{letter}:\d+/", text)))) > 1:
             raise InputError(
                 f"{table} holds {len(found)} {layer}s. Which {layer} should be read? "
-                f"Keep one with --select '{table.headings[column]}=*{found[0]}*'."
+                f"Keep one with --select '{heading}=*{found[0]}*'."
             )

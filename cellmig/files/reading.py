@@ -211,9 +211,10 @@ class Reading:
         table.load(labels, measured)
         for column in {roles[role] for role in _TYPED_ONCE if role in roles} | {*filters.values()}:
             table.fill_down(column)
-        for role in ("id", "group", "image", "well", "time"):
-            if role in roles:
-                table.leave_out_summaries(roles[role])
+        names = {roles[role] for role in ("id", "group", "image", "well", "time") if role in roles}
+        for column in sorted(table.cells):
+            if column in names or "" in table.cells[column].values:
+                table.leave_out_summaries(column, of_groups=column == roles.get("group"))
         for name, column in filters.items():
             self.use(*(f"--select {name}={value}" for value in table.select(column, self.select[name])))
         for role, scaled in (("unit", ("x", "y", "size")), ("time unit", ("time",))):

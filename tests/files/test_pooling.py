@@ -1,6 +1,8 @@
 """What varies and is not understood gets a question. What is not data is left out."""
 
 import itertools
+import struct
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -80,6 +82,10 @@ def test_a_date_in_a_name_is_a_time(save, stamps, times):
         (images("centroid-0", "0", "1").replace("X,Y", "centroid-1,centroid-2"), "'centroid-0' sets its rows apart"),
         (images("Kammer,Hours", *crossed("{},{}", "ab", "08")), "'Kammer' sets its rows apart"),
         (images("Well,Group,Genotype", "A1,c,wt", "A2,c,ko"), "--column line='Genotype'"),
+        (images("Label,Frame", *crossed("w.nd2:s:{}/2 t:1/2 - w,{}", "12", "12")), "Which scene"),
+        (images("Label,Hours", *crossed("{},{}", ("left", "right"), "08")), "'Label' sets its rows apart"),
+        (images("Well,FileName,Hours", *crossed("A1,{}.tif,{}", "ab", "08")), "'FileName' sets its rows apart"),
+        (images("Date,Hours", *crossed("2024-03-0{},{}", "18", "08")), "'Date' sets its rows apart"),
         (images("Well,Medium", "A1,rich", "A2,poor"), "--column group='Medium'"),
         (
             "Image,Nuclei,Nuclei,Nuclei,Cells,Cells\nImageNumber,ObjectNumber"
@@ -95,14 +101,24 @@ def test_layers_and_unknown_sets_of_cells_get_a_question(save, content, message)
 
 
 @pytest.mark.parametrize(
-    "layers", [("_ch1", "_ch2"), ("_z01", "_z02"), ("_DAPI", "_FITC"), ("_w1", "_w2"), ("", "_DAPI")]
+    "layers",
+    [
+        ("_ch1", "_ch2"),
+        ("_z01", "_z02"),
+        ("_DAPI", "_FITC"),
+        ("_w1", "_w2"),
+        ("_c1", "_c2"),
+        ("_green", "_red"),
+        ("_Nuclei", "_Cells"),
+        ("", "_DAPI"),
+    ],
 )
 def test_files_of_two_layers_are_not_two_wells(save, layers):
     with pytest.raises(InputError, match="channels or planes"):
         read_positions([save("1.5,2", f"B2{layer}_0h.csv") for layer in layers])
 
 
-@pytest.mark.parametrize("names", [("run1_w1", "run1_w2"), ("exp2_C1", "exp2_C2"), ("w1", "w2")])
+@pytest.mark.parametrize("names", [("run1_w1", "run1_w2"), ("exp2_C1", "exp2_C2"), ("w1", "w2"), ("GFP_1", "RFP_1")])
 def test_wells_that_are_named_like_channels_are_wells(save, names):
     assert read_positions([save("1.5,2", f"{name}_0h.csv") for name in names])["replicate"].nunique() == 2
 
@@ -117,6 +133,8 @@ def test_what_describes_a_cell_does_not_split_an_image(save):
     ("content", "options", "message"),
     [
         ("Day,major_diameter_um,minor_diameter_um\n0,2,1", {"measure": "diameter"}, "could be the size"),
+        ("Day,Diameter 1 (um),Diameter 2 (um)\n0,2,1", {}, "could be the size"),
+        ("spheroid,time,Measure,Value\na,0,radius,1\nb,0,diameter,2", {"measure": "radius"}, "Which measure"),
         ("Day,outer_area_um2,hull_area_um2\n0,2,1", {}, "could be the size"),
         ("Metric: Total Green Object Area (µm²/Image)\n\nElapsed\tB2\n0\t7", {}, "not a size"),
         ("Metric: Organoid Object Total Area (µm²/Image)\n\nElapsed\tB2\n0\t7", {}, "not a size"),
@@ -129,7 +147,9 @@ def test_second_measures_and_sums_are_not_spheroids(save, content, options, mess
         read_sizes(save(content), **options)
 
 
-@pytest.mark.parametrize("label", ["nan", "NA", "", "#N/A", "Mean", "Average of wells", "ctrl mean", "MeanValues"])
+@pytest.mark.parametrize(
+    "label", ["nan", "NA", "", "#N/A", "Mean", "SD", "Average of wells", "ctrl mean", "MeanValues"]
+)
 def test_unlabelled_rows_and_summaries_are_not_spheroids(save, label):
     rows = [f"{name},{day},{radius}" for day in (0, 1) for name, radius in (("s1", 100), (label, 7), ("s2", 110))]
     sizes = read_sizes(save("\n".join(["spheroid,time,radius", *rows])))
@@ -160,3 +180,37 @@ def test_covers_summaries_charts_and_hidden_sheets_are_not_data(save):
     workbook.save(path)
     assert read_sizes(path)["radius"].tolist() == [100, 101]
     assert read_sizes(path, sheets=["old"])["radius"].tolist() == [900, 901]
+
+
+def test_a_summary_may_be_labelled_in_any_column(save):
+    sizes = read_sizes(save("Note,Day,Radius (um)\n,0,100\n,1,110\nAverage,0.5,105\n,2,120"))
+    assert sizes["radius"].tolist() == [100, 110, 120]
+
+
+def test_a_chart_sheet_in_a_binary_workbook_is_passed_over(tmp_path):
+    def record(kind, data=b""):
+        return bytes([kind] if kind < 128 else [kind, 1]) + bytes([len(data)]) + data
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    sheets = {"chartsheet": "Chart", "worksheet": "Sizes"}
+    book = b"".join(record(156, bytes(8) + text(kind) + text(name)) for kind, name in sheets.items())
+    link = '<Relationship Id="{0}" Target="{1}" Type="{2}/{0}"/>'
+    schema = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    links = "".join(link.format(kind, f"{kind}s/sheet1.bin", schema) for kind in sheets)
+    cells = b"".join(
+        record(0, struct.pack("<I", line) + bytes(13))
+        + b"".join(record(6, struct.pack("<II", column, 0) + text(cell)) for column, cell in enumerate(row))
+        for line, row in enumerate([["time", "radius"], ["0", "100"], ["1", "110"]])
+    )
+    with zipfile.ZipFile(tmp_path / "book.xlsb", "w") as archive:
+        archive.writestr(
+            "_rels/.rels", f"<Relationships>{link.format('officeDocument', 'xl/workbook.bin', schema)}</Relationships>"
+        )
+        archive.writestr("xl/workbook.bin", record(131) + record(143) + book + record(144) + record(132))
+        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{links}</Relationships>")
+        archive.writestr("xl/chartsheets/sheet1.bin", record(129) + record(130))
+        extent = record(148, struct.pack("<4I", 0, 2, 0, 1))
+        archive.writestr("xl/worksheets/sheet1.bin", record(129) + extent + record(145) + cells + record(146))
+    assert read_sizes(tmp_path / "book.xlsb")["radius"].tolist() == [100, 110]

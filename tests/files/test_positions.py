@@ -185,7 +185,7 @@ def test_names_give_the_well_and_the_time(save, names, options, wells, times):
         ({"a.csv": "replicate,time,x,y\nA,0,1,1\n,,2,2\nB,0,1,1\n,,2,2"}, ["A", "B"]),
         ({"a.csv": "Label,X,Y,Slice\nA:1,1,1,1\nA:2,1,1,2\nB:1,1,1,1\nB:2,1,1,2"}, ["A", "B"]),
         ({"a.csv": "ImageNumber,Location_Center_X,Location_Center_Y\n1,1,1\n2,1,1"}, ["1", "2"]),
-        ({"a.csv": "replicate,time,x,y\nSD,0,1,1\nSD,1,1,1\nNA,0,1,1"}, ["SD", "NA"]),
+        ({"a.csv": "replicate,time,x,y\nMax,0,1,1\nMax,1,1,1\nNA,0,1,1"}, ["Max", "NA"]),
     ],
 )
 def test_wells_are_neither_pooled_nor_split(save, files, wells):

@@ -30,6 +30,11 @@ EXPORTS = {
     "its areas": (TOOL, {"pixel_size": 2, "measure": "area"}, "area"),
     "its areas as widths": (TOOL, {"pixel_size": 2, "image_height": "500px"}, "width"),
     "MRI Wound Healing Tool": (" ,Label,Area\n1,w_0h.tif,2e5\n2,w_6h.tif,5e4", {"pixel_size": 2}, "area"),
+    "ImageJ's areas alone": (
+        " ,Area\n0,2e5\n1,5e4",
+        {"pixel_size": 2, "columns": {"frame": "1"}, "frame_interval": 6},
+        "area",
+    ),
     "ImageJ with boxes": (
         " ,Area,BX,BY,Width,Height,Slice\n1,2e5,3,0,450,500,0\n2,5e4,9,0,300,500,2",
         {"pixel_size": 2, "frame_interval": 3},

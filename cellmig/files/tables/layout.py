@@ -57,6 +57,13 @@ def find_table(
 
 def _first_row(head: list[list[str]], known: re.Pattern[str], separator: str) -> tuple[int, bool]:
     """Where the table starts, and whether it starts with headings."""
+    if (
+        head
+        and [bool(cell) for cell in head[0]] in ([True], [False, True])
+        and _familiar(head[0], known)
+        and max(map(len, head)) == len(head[0])
+    ):
+        return 0, True  # one measurement, perhaps after ImageJ's row numbers
     filled = [sum(map(bool, row)) for row in head]
     numeric = [any(map(is_number, row)) for row in head]
     data = [i for i in range(len(head)) if filled[i] > 1 and numeric[i]]

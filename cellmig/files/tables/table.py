@@ -208,11 +208,13 @@ class Table:
         self.notes.append(f"{self}: left out {count}, from {self.row_word} {first}, {reason}.")
         self.keep(~rows)
 
-    def leave_out_summaries(self, column: int) -> None:
-        """Drop the rows that a column labels as means, and with them those that it labels as other statistics."""
+    def leave_out_summaries(self, column: int, *, of_groups: bool) -> None:
+        """Drop the rows that a column labels as statistics. With no mean beside them, Max or a group SD are names."""
         labels = self.cells[column]
         found = [label for label in labels.values if _SUMMARY_LABEL.fullmatch(label.strip())]
-        if len(found) < len(labels.values) and re.search(_MEAN, " ".join(found).lower()):
+        if len(found) < len(labels.values) and re.search(
+            _MEAN if of_groups else f"{_MEAN}|sd|sem|dev", " ".join(found).lower()
+        ):
             self.leave_out(labels.among(set(found)), f"as summaries ({listed(found, 3)})")
 
     def unlabelled(self, column: int) -> NDArray[np.bool_]:
