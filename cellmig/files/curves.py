@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .names import read_name
-from .placing import place
-from .pooling import refuse_pooling, suspects
-from .reading import CLOCKS, NotThisTable, Reading, Source
+from .labels.names import read_name
+from .labels.placing import place
+from .labels.questions import refuse_pooling, suspects
+from .labels.times import column_times, is_date
+from .reading import CLOCKS, Reading, Source
+from .sources import NotThisTable, find_roles, load
 from .tables import units
 from .tables.numbers import NUMBER
 from .tables.table import Table, key, listed
-from .times import column_times, is_date
 
 _NUMBERED = r"\d|(?<![A-Za-z])[A-Z](?![A-Za-z])"  # as in Area 1 or Diameter B
 _SPREAD = r"std ?(err|dev)|standard dev|\b(sd|se|sem|std|stdev|error|cv)\b|^(count|min|max|total|sum|blank)$"
@@ -73,7 +74,7 @@ class Curves(NamedTuple):
 
 def recognise(reading: Reading, table: Table, subject: Subject, measure: str | None) -> dict[str, int]:
     """The roles of a table's columns. A wide table's values are ``size 1`` and so on, or ``at 1`` if each is a time."""
-    roles = reading.roles(table, subject.headings)
+    roles = find_roles(reading, table, subject.headings)
     if subject.id_role in roles:
         roles["id"] = roles.pop(subject.id_role)
     metric = subject.metric(table)
@@ -117,7 +118,7 @@ def read_curves(
     """The readings of each table that has any."""
     for source in sources:
         table, roles = source.table, source.roles
-        reading.load(source, suspects(table) if "size" in roles else [])
+        load(reading, source, suspects(table) if "size" in roles else [])
         if "id" in roles and (unnamed := table.unlabelled(roles["id"])).any() and not unnamed.all():
             table.leave_out(unnamed, f"with no name for the {subject.noun}")
         if not len(table.lines):

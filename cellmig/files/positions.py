@@ -8,10 +8,11 @@ import pandas as pd
 
 from ..errors import InputError
 from ..tidy import TRACKED
-from .gathering import DESIGN, gather
-from .placing import LABELS, place
-from .pooling import DEPTH, refuse_pooling, suspects
-from .reading import SHARED_HEADINGS, NotThisTable, Paths, Reading, Source
+from .labels.gathering import DESIGN, gather
+from .labels.placing import LABELS, place
+from .labels.questions import DEPTH, refuse_pooling, suspects
+from .reading import SHARED_HEADINGS, Paths, Reading, Source
+from .sources import NotThisTable, find_roles, find_sources, load
 from .tables.numbers import MISSING
 from .tables.table import Table, key, listed
 from .tables.units import plain
@@ -54,11 +55,11 @@ def read_positions(
     `attrs["tracked_subset"]` are present only if the table cannot be fitted as it is, and say why.
     """
     reading = Reading(clock="hours", **options)
-    sources = reading.sources(paths, HEADINGS, lambda table: _recognise(reading, table))
+    sources = find_sources(reading, paths, HEADINGS, lambda table: _recognise(reading, table))
     parts = []
     for source in sources:
         table, roles = source.table, source.roles
-        reading.load(source, suspects(table) if "y" in roles else [])
+        load(reading, source, suspects(table) if "y" in roles else [])
         if "visible" in roles:
             table.keep(~table.labels(roles["visible"]).among({"0"}))
         if len(table.lines):
@@ -82,7 +83,7 @@ def read_positions(
 
 
 def _recognise(reading: Reading, table: Table) -> dict[str, int]:
-    roles = reading.roles(table, HEADINGS | {"count": ""})
+    roles = find_roles(reading, table, HEADINGS | {"count": ""})
     keys = [key(heading) for heading in table.headings]
     filled = [column for column, heading in enumerate(table.headings) if heading]
     if not table.headed and len(filled) == 2 and not roles:

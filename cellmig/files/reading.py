@@ -1,10 +1,9 @@
 """What the readers share: their options, their rules for units, and their record of what was assumed."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,11 +12,8 @@ import pandas as pd
 from .. import tidy
 from ..arrays import Array
 from ..errors import InputError
-from .doses import is_dose_unit, unit_in
-from .names import table_names
 from .tables import units
-from .tables.opening import MAX_ROWS, open_tables
-from .tables.table import Table, key, listed
+from .tables.table import Table
 
 Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -43,9 +39,6 @@ SHARED_HEADINGS = {
     "time unit": "timeunits?",
 }
 CLOCKS = ("time", "frame", "slice", "date")  # best first
-_MEASURED = ("x", "y", "size", "at", "core", "count")
-_TYPED_ONCE = ("id", "group", "line", "dose", "block", "plate", "time", "date", "unit", "time unit")
-_SUMMARY_SHEET = re.compile(r"summary|means?|averages?|stat(istic)?s")
 _MANY_NOTES = 20
 
 
@@ -56,10 +49,6 @@ class Source(NamedTuple):
     roles: dict[str, int]  # its column for each role
     name: str  # as much of its folder, file name and sheet name as tells it from the others
     number: int  # its place among them
-
-
-class NotThisTable(InputError):
-    """A table that lacks the columns to be read. In a workbook, the other sheets are still read."""
 
 
 @dataclass(kw_only=True)
@@ -135,95 +124,6 @@ class Reading:
         for option, value in options.items():
             if value and option not in self.used:
                 raise InputError(f"{option} does nothing with these files. Leave it out.")
-
-    def sources(
-        self, paths: Paths, headings: Mapping[str, str], recognise: Callable[[Table], dict[str, int]]
-    ) -> list[Source]:
-        """Each table in the files in which `recognise` finds the columns to read."""
-        files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-        if len({file.resolve() for file in files}) < len(files) or not files:
-            raise InputError("Give at least one file, and each file only once.")
-        if strange := set(self.columns) - set(headings):
-            raise InputError(f"--column cannot set {listed(strange)}. It sets {', '.join(headings)}.")
-        chosen = [re.escape(key(name)) for name in self.columns.values() if not name.isdecimal() and key(name)]
-        known = familiar_headings(headings, *chosen)
-        found, length = [], 0
-        for file in files:
-            tables = open_tables(file, known, self.sheets)
-            length += sum(table.length for table in tables)
-            if length > MAX_ROWS:
-                raise InputError(f"{file} takes the input over the limit of {MAX_ROWS:,} rows. Export fewer frames.")
-            found += self._recognised(tables, recognise)
-        for option in ("times", "wells", "groups", "doses", "blocks"):
-            if len(given := getattr(self, f"file_{option}")) not in (0, len(found)):
-                raise InputError(
-                    f"--file-{option} has {len(given)} values for {len(found)} tables: "
-                    f"{listed(table.sheet or table.path for table, _ in found)}. Give one for each, in that order."
-                )
-        if any(table.sheet is not None for table, _ in found):
-            self.use("--sheet")
-        names = table_names([table for table, _ in found])
-        return [Source(table, roles, names[number], number) for number, (table, roles) in enumerate(found)]
-
-    def _recognised(
-        self, tables: list[Table], recognise: Callable[[Table], dict[str, int]]
-    ) -> list[tuple[Table, dict[str, int]]]:
-        """Those of one file's tables that hold data. Unless they were asked for, covers and summaries do not."""
-        data = [
-            table
-            for table in tables
-            if (table.holds_numbers() or not table.sample) and not _SUMMARY_SHEET.fullmatch(key(table.sheet or ""))
-        ]
-        found, refusals = [], []
-        for table in data if not self.sheets and any(table.sample for table in data) else tables:
-            try:
-                found.append((table, recognise(table)))
-            except NotThisTable as refusal:
-                refusals.append((table, refusal))
-        if refusals and not found and len(tables) == 1 and tables[0].sample and not data:
-            raise InputError(f"{refusals[0][1]} If it is a plate map, give it with --plate-map.")
-        if refusals and (self.sheets or not found):
-            raise max(refusals, key=lambda refused: len(refused[0].headings))[1]
-        read = {table.sheet for table, _ in found}
-        if skipped := [table.sheet for table in tables if table.headings and table.sheet not in read]:
-            self.notes.append(f"{tables[0].path}: sheets {listed(skipped)} were not read. Choose sheets with --sheet.")
-        return found
-
-    def roles(self, table: Table, headings: Mapping[str, str]) -> dict[str, int]:
-        """The table's column for each role that it has."""
-        try:
-            for role, name in self.columns.items():
-                if name:
-                    table.named(name, f"--column {role}")
-        except InputError as error:
-            raise NotThisTable(str(error)) from None
-        # A column of times that the user names beats any other.
-        ignored = dict.fromkeys(CLOCKS, "") if any(self.columns.get(clock) for clock in CLOCKS) else {}
-        roles = table.roles(headings, {**ignored, **self.columns})
-        return dose_roles(table, roles, self.columns)
-
-    def load(self, source: Source, others: Iterable[int]) -> None:
-        """Read the selected rows of data, in the columns with a role and some `others`, and their units."""
-        table, roles = source.table, source.roles
-        filters = {name: table.named(name, "--select") for name in self.select}
-        measured = {column for role, column in roles.items() if role.split()[0] in _MEASURED}
-        labels = ({*roles.values(), *others} - measured) | {*filters.values()}
-        table.load(labels, measured)
-        for column in {roles[role] for role in _TYPED_ONCE if role in roles} | {*filters.values()}:
-            table.fill_down(column)
-        names = {roles[role] for role in ("id", "group", "image", "well", "time") if role in roles}
-        for column in sorted(table.cells):
-            if column in names or "" in table.cells[column].values:
-                table.leave_out_summaries(column, of_groups=column == roles.get("group"))
-        for name, column in filters.items():
-            self.use(*(f"--select {name}={value}" for value in table.select(column, self.select[name])))
-        for role, scaled in (("unit", ("x", "y", "size")), ("time unit", ("time",))):
-            if role in roles and len(table.lines):
-                stated = table.cells[roles[role]].recoded(map(units.plain, table.cells[roles[role]].values))
-                if stated.codes.any():
-                    problem = "differs from the unit above it. Use one unit, or --select."
-                    raise table.fault(roles[role], stated.codes > 0, problem)
-                table.units |= {roles[name]: stated.values[0] for name in scaled if name in roles}
 
     def length_scale(
         self, table: Table, column: int, *, option: str, given: str | None, tidy: bool, power: int = 1
@@ -334,25 +234,3 @@ class Reading:
 def familiar_headings(headings: Mapping[str, str], *others: str) -> re.Pattern[str]:
     """What matches the `key` of any heading that has a role."""
     return re.compile("|".join([*" ".join(headings.values()).split(), *others]))
-
-
-def dose_roles(table: Table, roles: dict[str, int], chosen: Mapping[str, str]) -> dict[str, int]:
-    """Add to `roles` a column that only its unit shows to hold doses, as in ``Erlotinib (nM)``."""
-    found = [
-        column
-        for column, heading in enumerate(table.headings)
-        if column not in roles.values()
-        and unit_in(heading)
-        and not re.search(r"radius|diam|width|area|volume|size|length|^.$", key(heading))
-        and len({row[column] for row in table.sample}) <= max(1, len(table.sample) / 2)
-    ]
-    if "dose" not in roles and "dose" not in chosen and found:
-        if found[1:]:
-            raise InputError(
-                f"{table}: any of {listed(table.headings[column] for column in found)} could be the dose. "
-                "Give --column dose=NAME, and keep one value of the others with --select."
-            )
-        roles["dose"] = found[0]
-    if "dose" in roles and "unit" in roles and any(is_dose_unit(row[roles["unit"]]) for row in table.sample):
-        roles["dose unit"] = roles.pop("unit")
-    return roles

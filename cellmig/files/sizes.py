@@ -9,8 +9,9 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import InputError
 from . import curves
-from .gathering import DESIGN, gather
+from .labels.gathering import DESIGN, gather
 from .reading import SHARED_HEADINGS, Paths, Reading
+from .sources import find_sources
 from .tables import units
 from .tables.table import Table, key
 
@@ -96,8 +97,8 @@ def read_sizes(
         raise InputError("Give --number-by-order or --average, but not both.")
     reading = Reading(clock="days", **options)
     words = {"size": HEADINGS["size"] + "".join(f" .*(?:{measure.words}).*" for measure in MEASURES.values())}
-    sources = reading.sources(
-        paths, HEADINGS | words, lambda table: curves.recognise(reading, table, SPHEROID, measure)
+    sources = find_sources(
+        reading, paths, HEADINGS | words, lambda table: curves.recognise(reading, table, SPHEROID, measure)
     )
     parts = []
     for (table, roles, *_), rows, columns, tidy in curves.read_curves(reading, sources, SPHEROID, averaged=average):

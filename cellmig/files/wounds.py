@@ -9,9 +9,10 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import InputError
 from . import curves
-from .gathering import DESIGN, gather
+from .labels.gathering import DESIGN, gather
 from .positions import HEADINGS as POSITION_HEADINGS
-from .reading import SHARED_HEADINGS, NotThisTable, Paths, Reading, Source
+from .reading import SHARED_HEADINGS, Paths, Reading, Source
+from .sources import NotThisTable, find_sources
 from .tables import units
 from .tables.table import Table, key, listed
 
@@ -73,7 +74,9 @@ def read_wounds(
         raise InputError(f"--measure must be {WOUND.choices}, not {measure!r}.")
     reading = Reading(clock="hours", columns=columns, **options)
     words = {"size": "value .*(width|area|closure|density).*"}
-    sources = reading.sources(paths, HEADINGS | words, lambda table: _recognise(reading, table, measure, image_height))
+    sources = find_sources(
+        reading, paths, HEADINGS | words, lambda table: _recognise(reading, table, measure, image_height)
+    )
     parts, measures = [], {}
     for source, rows, found, tidy in curves.read_curves(reading, sources, WOUND):
         values = []

@@ -17,7 +17,16 @@ from .table import Part, Table, listed
 from .units import plain
 
 MAX_SHEET_CELLS = 50_000_000
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ParseError, DefusedXmlException)
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    RuntimeError,
+    OSError,
+    EOFError,
+    ParseError,
+    DefusedXmlException,
+)
 
 
 def sheet_tables(path: Path, known: re.Pattern[str], wanted: Sequence[str], most_bytes: int) -> list[Table]:

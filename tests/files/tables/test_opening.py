@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cellmig import InputError, read_positions, read_sizes
-from cellmig.files import reading
+from cellmig.files import sources
 from cellmig.files.tables import opening
 from cellmig.tidy import as_read
 
@@ -119,7 +119,7 @@ def test_an_oversized_file_is_refused_unread(save):
 
 
 def test_the_limit_on_rows_counts_all_files(save, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROWS", 10)
+    monkeypatch.setattr(sources, "MAX_ROWS", 10)
     paths = [save("1,2\n" * 8, f"{time}h.csv") for time in (0, 1)]
     assert len(read_positions(paths[0])) == 8
     with pytest.raises(InputError, match="limit of 10 rows"):

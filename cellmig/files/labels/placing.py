@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from ..errors import InputError
+from ...arrays import Array
+from ...errors import InputError
+from ..reading import CLOCKS, Reading, Source
+from ..tables import units
+from ..tables.numbers import NUMBER
+from ..tables.table import Coded, Table, key
 from .doses import column_doses
 from .names import IMAGE_SUFFIX, Named, are_one_film, read_name
-from .reading import CLOCKS, Reading, Source
-from .tables import units
-from .tables.numbers import NUMBER
-from .tables.table import Coded, Table, key
 from .times import column_times, is_date
 
 # `id` is the well or the spheroid. One that is used twice at once is told apart by the others, in this order.

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from .tables.numbers import MISSING, NUMBER, is_number
-from .tables.table import Coded, Table, listed
-from .tables.units import plain
+from ...errors import InputError
+from ..tables.numbers import MISSING, NUMBER, is_number
+from ..tables.table import Coded, Table, key, listed
+from ..tables.units import plain
 
 # Letter case matters here: 10 nM is a dose, and 10 nm is a length.
 _UNIT = r"[pnuµμm]M|(?i:[pnuµμm]?mol/l|[pnuµμm]g ?[/_]? ?ml|c?gy)"
@@ -42,13 +42,13 @@ class Dose(NamedTuple):
         return f"{self.amount:.12g} {self.unit}".strip()
 
 
-def unit_in(heading: str) -> str:
+def _unit_in(heading: str) -> str:
     """The unit of dose that ends a heading such as ``Erlotinib (nM)``, or an empty string."""
     match = _IN_HEADING.search(heading)
     return match[1] if match and not _IN_NAME.search(heading) else ""
 
 
-def is_dose_unit(text: str) -> bool:
+def _is_unit(text: str) -> bool:
     """Whether `text` is a unit of dose and nothing else."""
     return re.fullmatch(_UNIT, text.strip()) is not None
 
@@ -73,7 +73,7 @@ def read_dose(text: str, unit: str = "") -> Dose | None:
 def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> Coded:
     """Each row's dose as text for `read_dose`, with the unit that its heading or a column of units gives."""
     column, labels = roles["dose"], table.labels(roles["dose"])
-    unit = unit_in(table.headings[column]) or table.unit(column)
+    unit = _unit_in(table.headings[column]) or table.unit(column)
     if all(is_number(text) or MISSING.fullmatch(text) for text in labels.values):
         amounts = table.numbers(column, decimal)[np.unique(labels.codes, return_index=True)[1]]
         labels = labels.recoded(
@@ -90,6 +90,28 @@ def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> Co
             problem = "is not a dose. Write it as in 0.5 or 1000 nM, or read the column with --column group=NAME."
             raise table.fault(column, labels.among({label}), problem) from None
     return labels.recoded(texts)
+
+
+def dose_roles(table: Table, roles: dict[str, int], chosen: Mapping[str, str]) -> dict[str, int]:
+    """Add to `roles` a column that only its unit shows to hold doses, as in ``Erlotinib (nM)``."""
+    found = [
+        column
+        for column, heading in enumerate(table.headings)
+        if column not in roles.values()
+        and _unit_in(heading)
+        and not re.search(r"radius|diam|width|area|volume|size|length|^.$", key(heading))
+        and len({row[column] for row in table.sample}) <= max(1, len(table.sample) / 2)
+    ]
+    if "dose" not in roles and "dose" not in chosen and found:
+        if found[1:]:
+            raise InputError(
+                f"{table}: any of {listed(table.headings[column] for column in found)} could be the dose. "
+                "Give --column dose=NAME, and keep one value of the others with --select."
+            )
+        roles["dose"] = found[0]
+    if "dose" in roles and "unit" in roles and any(_is_unit(row[roles["unit"]]) for row in table.sample):
+        roles["dose unit"] = roles.pop("unit")
+    return roles
 
 
 def split_name(name: str) -> tuple[str, Dose | None]:

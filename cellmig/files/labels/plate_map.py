@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError
-from .doses import column_doses
+from ...errors import InputError
+from ..reading import SHARED_HEADINGS, Reading, familiar_headings
+from ..tables.opening import open_tables
+from ..tables.table import Table, key, listed
+from ..tables.units import plain
+from .doses import column_doses, dose_roles
 from .names import plate_position
-from .reading import SHARED_HEADINGS, Reading, dose_roles, familiar_headings
-from .tables.opening import open_tables
-from .tables.table import Table, key, listed
-from .tables.units import plain
 
 _HEADINGS = {
     "well": "well(id|name|position)? spheroid(id)? sample(id)? id|name replicate",

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ...errors import InputError
+from ..reading import CLOCKS, Reading, Source
+from ..tables.table import Coded, Table, key, listed
 from .placing import LABELS
-from .reading import CLOCKS, Reading, Source
-from .tables.table import Coded, Table, key, listed
 
 _CHANNEL = re.compile(r"c|ch|cpos|channel(id|name|no|number|index)?|wavelength|stain|dye")
 _MEASURE = re.compile(r"measure(ment)?|metric|parameter|variable|quantity|statistic")
@@ -85,11 +85,7 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
 
 def _sets(rows: pd.DataFrame, labels: list[str]) -> NDArray[np.intp]:
     """Number the sets of rows that agree in these labels."""
-    return (
-        rows.groupby(labels, sort=False, dropna=False).ngroup().to_numpy(np.intp)
-        if labels
-        else np.zeros(len(rows), np.intp)
-    )
+    return np.asarray(rows.groupby(labels, sort=False, dropna=False).ngroup() if labels else [0] * len(rows), np.intp)
 
 
 def _split(sets: NDArray[np.intp], labels: Coded) -> "pd.Series[int]":

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..errors import InputError
-from .tables.table import Table, listed
-from .tables.units import duration
+from ...errors import InputError
+from ..tables.table import Table, listed
+from ..tables.units import duration
 
 IMAGE_SUFFIX = r"(?i)(?:\.ome)?\.(?:tiff?|png|jpe?g|bmp|czi|nd2|lif|lsm|oi[bfr]|ims|vsi|zvi|avi|stk)\b"
 _NUMBER = r"\d+(?:\.\d+)?"
@@ -26,9 +26,12 @@ _STAMP = re.compile(
 _WELL = re.compile(r"(?<![^\W_])(?i:well)?([A-Pa-p])-?0?([1-9]\d?)(?![^\W_])")
 _FIELD = re.compile(r"(?i)[ _,-]*(s|site|f|fld|field|fov|p|pos|position|image|img|scene)?[ _#]*\d+")
 _LAYER = re.compile(
-    r"(?i)(?<![^\W_])(?:(?:ch|channel|z|plane)[ _]?\d+|[cz]=\d+|nuclei|cytoplasm|(?<=_)cells|(?-i:(?<=_)c\d+)|dapi|hoechst|fitc|tritc|cy[35]|phase|brightfield"
-    r"|(?<=\()(?:red|green|blue))(?![^\W_])"
-    r"|(?-i:(?<=\b[A-P]\d)|(?<=_[A-P]\d)|(?<=[A-P]\d\d))_?(?-i:[cw])\d+(?![^\W_])|^C\d(?=-.*[A-P]\d)"
+    r"""(?ix) (?<![^\W_]) (?: (?:ch|channel|z|plane)[ _]?\d+ | [cz]=\d+ | (?<=_)(?-i:c\d+)
+        | dapi|hoechst|fitc|tritc|cy[35]|phase|brightfield | nuclei|cytoplasm|(?<=_)cells | (?<=\()(?:red|green|blue)
+    ) (?![^\W_])
+    | (?-i: (?:(?<=\b[A-P]\d)|(?<=_[A-P]\d)|(?<=[A-P]\d\d)) _?w\d+ ) (?![^\W_])  # a wavelength, after a well
+    | ^C\d(?=-.*[A-P]\d)  # from ImageJ's Split Channels
+    """
 )
 _COLOUR = re.compile(r"(?i)(?<![^\W_])(red|green|blue|[cgry]fp|mcherry|bf)(?![^\W_])")  # may also name a cell line
 _PATTERN_FIELDS = {

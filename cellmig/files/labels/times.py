@@ -6,12 +6,12 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from ..errors import InputError
-from .reading import CLOCKS, Reading
-from .tables.numbers import NUMBER
-from .tables.table import Coded, Table, key
-from .tables.units import duration, hours
+from ...arrays import Array
+from ...errors import InputError
+from ..reading import CLOCKS, Reading
+from ..tables.numbers import NUMBER
+from ..tables.table import Coded, Table, key
+from ..tables.units import duration, hours
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d\d|\d{4})\b")
 _DATE = re.compile(

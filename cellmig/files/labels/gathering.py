@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from ..errors import InputError
+from ...errors import InputError
+from ..reading import Reading, Source
+from ..tables.table import listed
+from ..tables.units import plain
 from .names import read_name, refuse_layers, well_of_field
 from .placing import LABELS
-from .reading import Reading, Source
-from .tables.table import listed
-from .tables.units import plain
 from .treatments import assign_treatments
 
 DESIGN = ("group", "dose", "block", "well")  # the optional columns of every tidy table

@@ -5,13 +5,13 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ...errors import InputError
+from ..reading import Reading
+from ..tables.table import listed
+from ..tables.units import plain
 from .doses import Dose, is_control, is_series, on_one_scale, read_dose, series_served, split_name
 from .names import plate_position, without_numbering
 from .plate_map import apply_plate_map
-from .reading import Reading
-from .tables.table import listed
-from .tables.units import plain
 
 
 def assign_treatments(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""Which well, time and treatment each row belongs to."""
