@@ -31,6 +31,7 @@ parts:
       - file: chapters/how-to/read-positions
       - file: chapters/how-to/fit-a-scratch-assay
       - file: chapters/how-to/plan-an-experiment
+      - file: chapters/how-to/read-wounds
       - file: chapters/how-to/read-sizes
       - file: chapters/how-to/fit-spheroids
       - file: chapters/how-to/own-models

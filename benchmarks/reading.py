@@ -1,21 +1,34 @@
-"""CPU seconds to read a million rows, beside `pandas.read_csv`, which is told the layout and checks nothing."""
+"""CPU seconds and peak memory to read a million rows, each in a fresh process.
 
+`pandas.read_csv` is told the layout and checks nothing. To compare with another version of cellmig, give its folder.
+"""
+
+import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cellmig import read_positions, read_sizes
-
 ROWS = 1_000_000
+REPEATS = 3
+# The peak comes from /proc, since Linux lets a new process inherit its parent's ru_maxrss.
+TIMED = """
+import re, time
+from {module} import {reader}
+start = time.process_time()
+{reader}({path!r}, **{options})
+print(time.process_time() - start, re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+"""
 
 
-def seconds(reader, path, **options):
-    start = time.process_time()
-    reader(path, **options)
-    return time.process_time() - start
+def cost(folder, **call):
+    """The least time in a few runs, and the memory in MB."""
+    command = [sys.executable, "-c", TIMED.format(**call)]
+    runs = [subprocess.check_output(command, cwd=folder, text=True).split() for _ in range(REPEATS)]
+    seconds, kilobytes = np.array(runs, float).T
+    return f"{seconds.min():4.1f} s {kilobytes.max() * 1024 / 1e6:4.0f} MB"
 
 
 rng = np.random.default_rng(1)
@@ -25,15 +38,19 @@ cells = pd.DataFrame(
 )
 sizes = pd.DataFrame({"spheroid": np.arange(ROWS) // 250, "time": np.arange(ROWS) % 250 / 4, "area": x})
 CASES = {
-    "positions": (read_positions, cells, {}),
-    "positions, decimal commas": (read_positions, cells, {"sep": ";", "decimal": ","}),
-    "positions, 12 more columns": (read_positions, cells.assign(**{f"feature {i}": x for i in range(12)}), {}),
-    "sizes": (read_sizes, sizes, {}),
+    "positions": ("read_positions", cells, {}),
+    "positions, decimal commas": ("read_positions", cells, {"sep": ";", "decimal": ","}),
+    "positions, 12 more columns": ("read_positions", cells.assign(**{f"feature {i}": x for i in range(12)}), {}),
+    "sizes": ("read_sizes", sizes, {}),
 }
-with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder, "table.csv")
+versions = {"cellmig": Path(__file__).parents[1], **{other: other for other in sys.argv[1:]}}
+with tempfile.TemporaryDirectory() as scratch:
+    path = str(Path(scratch, "table.csv"))
     for name, (reader, table, layout) in CASES.items():
         table.to_csv(path, index=False, **layout)
-        print(
-            f"{name:28} cellmig {seconds(reader, path):4.1f} s   pandas {seconds(pd.read_csv, path, **layout):4.1f} s"
-        )
+        costs = {
+            version: cost(folder, module="cellmig", reader=reader, path=path, options={})
+            for version, folder in versions.items()
+        }
+        costs["pandas"] = cost(scratch, module="pandas", reader="read_csv", path=path, options=layout)
+        print(f"{name:28}", *(f"{version} {text}  " for version, text in costs.items()), flush=True)

@@ -1,4 +1,4 @@
-"""Write exports/: simulated cells and spheroids, laid out as imaging programs and people save them."""
+"""Write exports/: simulated cells, spheroids and wounds, laid out as imaging programs and people save them."""
 
 from pathlib import Path
 
@@ -47,6 +47,28 @@ def write_sizes() -> None:
     unnamed.to_csv(FOLDER / "simulated_diameters.csv", sep=";", decimal=",", index=False)
 
 
+def write_wounds() -> None:
+    wounds = pd.read_csv(Path(__file__).with_name("wound_doses.csv")).query("block == 'Monday'")
+    wounds["Well"] = wounds["replicate"].str.partition("-")[2]
+    widths = wounds.pivot(index="time", columns="Well", values="width")
+    widths.insert(0, "Elapsed", widths.index)
+    widths.index = pd.Index(pd.Timestamp("2025-01-06 09:00") + pd.to_timedelta(widths.index, "h"), name="Date Time")
+    title = "Label: Simulated\nMetric: Wound Width (µm)\n\n"
+    (FOLDER / "simulated_wound_width.txt").write_text(title + widths.to_csv(sep="\t"), "utf-8")
+
+    wells = wounds.drop_duplicates("Well")
+    names = [
+        f"drug {dose:g} µM" if dose >= 1 else f"drug {dose * 1000:g} nM" if dose else "DMSO" for dose in wells["dose"]
+    ]
+    wells[["Well"]].assign(Treatment=names).to_csv(FOLDER / "simulated_plate_map.csv", index=False)
+
+    first = wounds[wounds["Well"].isin(wells["Well"][:2])]
+    labels = first["Well"] + "_" + first["time"].astype("str") + "h.tif"
+    results = pd.DataFrame({"Label": labels, "Area pixels^2": (first["width"] / PIXEL * 1000).round().astype(int)})
+    results.set_axis(range(1, len(results) + 1)).to_csv(FOLDER / "simulated_wound_areas.csv", index_label=" ")
+
+
 FOLDER.mkdir(exist_ok=True)
 write_positions()
 write_sizes()
+write_wounds()

@@ -17,7 +17,7 @@ RESOLUTION = 0.05  # µm. No reading is finer; without this floor a perfectly sm
 _VOLUME = 4 / 3 * np.pi / 1e6
 
 
-class Scale(NamedTuple):
+class ErrorScale(NamedTuple):
     """A function of the radius on which errors are Gaussian, with its inverse and its derivative."""
 
     label: str
@@ -28,15 +28,15 @@ class Scale(NamedTuple):
 
 
 SCALES = {
-    "radius": Scale("radius", "µm", lambda r: r, lambda y: y, np.ones_like),
-    "volume": Scale(
+    "radius": ErrorScale("radius", "µm", lambda r: r, lambda y: y, np.ones_like),
+    "volume": ErrorScale(
         "volume",
         "10⁻³ mm³",
         lambda r: _VOLUME * r * r * r,
         lambda y: np.cbrt(y / _VOLUME),
         lambda r: 3 * _VOLUME * r**2,
     ),
-    "log": Scale("log radius", "", np.log, np.exp, np.reciprocal),
+    "log": ErrorScale("log radius", "", np.log, np.exp, np.reciprocal),
 }
 
 

@@ -94,13 +94,16 @@ def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> Co
 
 def dose_roles(table: Table, roles: dict[str, int], chosen: Mapping[str, str]) -> dict[str, int]:
     """Add to `roles` a column that only its unit shows to hold doses, as in ``Erlotinib (nM)``."""
+    is_guessed = "dose" in roles and "dose" not in chosen and key(table.headings[roles["dose"]]) != "dose"
+    if is_guessed and "x" in roles and not _repeats(table, roles["dose"]):
+        del roles["dose"]  # a concentration that differs from cell to cell was measured, not given
     found = [
         column
         for column, heading in enumerate(table.headings)
         if column not in roles.values()
         and _unit_in(heading)
         and not re.search(r"radius|diam|width|area|volume|size|length|^.$", key(heading))
-        and len({row[column] for row in table.sample}) <= max(1, len(table.sample) / 2)
+        and _repeats(table, column)
     ]
     if "dose" not in roles and "dose" not in chosen and found:
         if found[1:]:
@@ -160,6 +163,10 @@ def on_one_scale(doses: Iterable[Dose]) -> dict[Dose, Dose]:
             written = re.sub("^[uμ]", "µ", next(iter(sizes)).unit)
             converted[dose] = Dose(dose.amount, written) if agree else Dose(float(f"{dose.amount * size:.12g}"), kind)
     return converted
+
+
+def _repeats(table: Table, column: int) -> bool:
+    return len({row[column] for row in table.sample}) <= max(1, len(table.sample) / 2)
 
 
 def _scale(unit: str) -> tuple[str, float]:

@@ -22,7 +22,7 @@ DEPTH = re.compile(r"(position|marker|centroid|.*center)?z|centroid0")
 _OF_A_CELL = re.compile(
     r"(cell|marker)?type|counter|class(ification)?|colou?r|.*phase|category|parent|track.*|name|set\d*"
 )
-_TREATMENT = re.compile(r"treatment|condition|drug|compound|inhibitor|genotype|strain|medium|si?h?rna|stimulus")
+_TREATMENT = re.compile(r"line|treatment|condition|drug|compound|inhibitor|genotype|strain|medium|si?h?rna|stimulus")
 _FEW_VALUES = 12
 _LEAST_IN_A_SET = 5
 
@@ -64,11 +64,11 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
         ask = partial(_question, table, heading, labels)
         if _MEASURE.fullmatch(name):
             raise ask("Which measure should be read?")
-        if _TREATMENT.fullmatch(name) and not is_grouped:
+        if _TREATMENT.fullmatch(name) and not is_grouped and "line" not in reading.columns:
             groups = _sets(rows, [label for label in ("group", "line", "dose") if label in rows])
             if len(_split(groups, labels)) > groups.max() + 1:
                 role = "line" if "group" in rows else "group"
-                raise ask(f"To keep them apart, give --column {role}='{heading}'.")
+                raise ask(f'To keep them apart, give --column {role}="{heading}".')
         # What belongs to an image comes in runs of rows, and what belongs to a cell does not.
         runs = np.count_nonzero(np.diff(labels.codes)) + 1
         mingled = averaged or any(kind.fullmatch(name) for kind in (DEPTH, _PLANE, _PLACE))
@@ -80,7 +80,7 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
             raise ask("Which plane should be read?")
         are_large = sets.mean() >= (2 if averaged else _LEAST_IN_A_SET)
         if are_large and (mingled or runs <= 2 * len(sets)) and sets.groupby(level=0).max().sum() <= 0.9 * len(rows):
-            raise ask(f"Say what it is with --column ROLE='{heading}': a site, group, block or frame.")
+            raise ask(f'Say what it is with --column ROLE="{heading}": a site, group, block or frame.')
 
 
 def _sets(rows: pd.DataFrame, labels: list[str]) -> NDArray[np.intp]:
@@ -96,8 +96,8 @@ def _split(sets: NDArray[np.intp], labels: Coded) -> "pd.Series[int]":
 def _question(table: Table, heading: str, labels: Coded, question: str) -> InputError:
     return InputError(
         f"{table}: column {heading!r} sets its rows apart, as {listed(labels.values, 4)}. {question} "
-        f"Keep only some with --select '{heading}={labels.values[0]}'; "
-        f"or, if they do belong together, give --select '{heading}=*'."
+        f'Keep only some with --select "{heading}={labels.values[0]}"; '
+        f'or, if they do belong together, give --select "{heading}=*".'
     )
 
 
@@ -108,5 +108,5 @@ def _refuse_hyperstack(table: Table, heading: str, labels: Coded) -> None:
         if len(found := sorted(set(re.findall(rf"\b{letter}:\d+/", text)))) > 1:
             raise InputError(
                 f"{table} holds {len(found)} {layer}s. Which {layer} should be read? "
-                f"Keep one with --select '{heading}=*{found[0]}*'."
+                f'Keep one with --select "{heading}=*{found[0]}*".'
             )

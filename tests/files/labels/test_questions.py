@@ -71,7 +71,7 @@ def test_a_date_in_a_name_is_a_time(save, stamps, times):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (images("Ch,Frame", *crossed("{},{}", "12", "12")), "Which channel.*--select 'Ch=1'"),
+        (images("Ch,Frame", *crossed("{},{}", "12", "12")), "Which channel.*--select .Ch=1"),
         (images("Metadata_Channel,Frame", *crossed("{},{}", ("dapi", "gfp"), "12")), "Which channel"),
         (images("C-pos,Slice", "1,1", "2,2", "1,3", "2,4"), "Which channel"),
         (images("Label,Frame", *crossed("w.tif:c:{}/2 t:1/2 - w,{}", "12", "12")), "Which channel"),
@@ -81,12 +81,12 @@ def test_a_date_in_a_name_is_a_time(save, stamps, times):
         (images("Z", "0.0", "2.5", "5.0"), "'Z' sets its rows apart"),
         (images("centroid-0", "0", "1").replace("X,Y", "centroid-1,centroid-2"), "'centroid-0' sets its rows apart"),
         (images("Kammer,Hours", *crossed("{},{}", "ab", "08")), "'Kammer' sets its rows apart"),
-        (images("Well,Group,Genotype", "A1,c,wt", "A2,c,ko"), "--column line='Genotype'"),
+        (images("Well,Group,Genotype", "A1,c,wt", "A2,c,ko"), "--column line=.Genotype"),
         (images("Label,Frame", *crossed("w.nd2:s:{}/2 t:1/2 - w,{}", "12", "12")), "Which scene"),
         (images("Label,Hours", *crossed("{},{}", ("left", "right"), "08")), "'Label' sets its rows apart"),
         (images("Well,FileName,Hours", *crossed("A1,{}.tif,{}", "ab", "08")), "'FileName' sets its rows apart"),
         (images("Date,Hours", *crossed("2024-03-0{},{}", "18", "08")), "'Date' sets its rows apart"),
-        (images("Well,Medium", "A1,rich", "A2,poor"), "--column group='Medium'"),
+        (images("Well,Medium", "A1,rich", "A2,poor"), "--column group=.Medium"),
         (
             "Image,Nuclei,Nuclei,Nuclei,Cells,Cells\nImageNumber,ObjectNumber"
             + ",Location_Center_X,Location_Center_Y" * 2

@@ -181,3 +181,8 @@ def test_experiments_that_number_their_spheroids_afresh_at_each_dose_read_togeth
     sizes = read_sizes([save(text, f"exp{number}.csv") for number in (1, 2)], pixel_size=2)
     assert design(sizes, "block", "dose") == [["exp1", 0], ["exp1", 0.1], ["exp2", 0], ["exp2", 0.1]]
     np.testing.assert_allclose(sizes["radius"], [50.5, 50, 80, 60] * 2)
+
+
+def test_a_concentration_measured_in_each_cell_is_no_dose(save):
+    cells = read_positions(save("Well,Hours,X,Y,Concentration\n" + "".join(f"A1,0,{i},5,0.{i}\n" for i in range(1, 9))))
+    assert (cells["replicate"].nunique(), "dose" in cells) == (1, False)
