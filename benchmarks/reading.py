@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 ROWS = 1_000_000
-REPEATS = 3
+REPEATS = 2
 # The peak comes from /proc, since Linux lets a new process inherit its parent's ru_maxrss.
 TIMED = """
 import re, time

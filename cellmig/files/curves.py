@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .labels.names import read_name
-from .labels.placing import place
+from .labels.placing import place, row_sets
 from .labels.questions import refuse_pooling, suspects
 from .labels.times import column_times, is_date
 from .reading import CLOCKS, Reading, Source
@@ -154,7 +154,7 @@ def are_named(sources: list[Source]) -> bool:
 
 def refuse_crowds(rows: pd.DataFrame, sources: list[Source], subject: Subject, remedy: str) -> None:
     """A repeated reading is fine, but many curves must never pass as one."""
-    if not rows.duplicated(["id", "time"]).any():
+    if row_sets(rows, ["id", "time"]).max() + 1 == len(rows):
         return
     counts = rows.groupby(["id", "time"]).size()
     repeated = (counts > 1).groupby(level=0).agg(["sum", "size"])

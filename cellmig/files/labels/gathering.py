@@ -1,5 +1,6 @@
 """Joining the rows of all tables, so that each `id` is one well or one spheroid."""
 
+import numpy as np
 import pandas as pd
 
 from ...errors import InputError
@@ -7,7 +8,7 @@ from ..reading import Reading, Source
 from ..tables.table import listed
 from ..tables.units import plain
 from .names import read_name, refuse_layers, well_of_field
-from .placing import LABELS
+from .placing import LABELS, row_sets
 from .treatments import assign_treatments
 
 DESIGN = ("group", "dose", "block", "well")  # the optional columns of every tidy table
@@ -23,9 +24,13 @@ def gather(reading: Reading, sources: list[Source], parts: list[pd.DataFrame]) -
     rows["time"] = _times(reading, rows, len(sources))
     # Names are settled on a table with a row for each set of labels, which is far shorter.
     labels = [name for name in LABELS if name in rows]
-    codes = rows.groupby(labels, sort=False, dropna=False).ngroup().to_numpy()
-    units = rows[labels].iloc[pd.Series(codes).drop_duplicates().index].astype("str").reset_index(drop=True)
-    units[["start", "end", "rows"]] = rows["time"].groupby(codes).agg(["min", "max", "size"])
+    codes = row_sets(rows, labels)
+    firsts, start, end = (np.full(codes.max() + 1, bound) for bound in (len(codes), np.inf, -np.inf))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    np.minimum.at(start, codes, rows["time"].to_numpy())
+    np.maximum.at(end, codes, rows["time"].to_numpy())
+    units = rows[labels].iloc[firsts].astype("str").reset_index(drop=True)
+    units = units.assign(start=start, end=end, rows=np.bincount(codes))
     if not (reading.file_wells or reading.name_pattern or all("id" in source.roles for source in sources)):
         refuse_layers(set(units["id"]))
     units = _named(reading, units)

@@ -58,6 +58,16 @@ def place(reading: Reading, source: Source, *, tidy: bool) -> pd.DataFrame:
     return rows
 
 
+def row_sets(rows: pd.DataFrame, labels: list[str]) -> Codes:
+    """Number the sets of rows that agree in these labels, in order of first use."""
+    codes = np.zeros(len(rows), np.intp)
+    for label in labels:
+        own, values = pd.factorize(rows[label].to_numpy())
+        if own.any():
+            codes = pd.factorize(codes * (len(values) + 1) + own + 1)[0]  # a missing label is -1
+    return codes
+
+
 def _column_labels(reading: Reading, source: Source) -> dict[str, Coded]:
     table, roles = source.table, source.roles
     found = {}

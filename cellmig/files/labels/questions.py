@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ..reading import CLOCKS, Reading, Source
 from ..tables.table import Coded, Table, key, listed
-from .placing import LABELS
+from .placing import LABELS, row_sets
 
 _CHANNEL = re.compile(r"c|ch|cpos|channel(id|name|no|number|index)?|wavelength|stain|dye")
 _MEASURE = re.compile(r"measure(ment)?|metric|parameter|variable|quantity|statistic")
@@ -65,7 +65,7 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
         if _MEASURE.fullmatch(name):
             raise ask("Which measure should be read?")
         if _TREATMENT.fullmatch(name) and not is_grouped and "line" not in reading.columns:
-            groups = _sets(rows, [label for label in ("group", "line", "dose") if label in rows])
+            groups = row_sets(rows, [label for label in ("group", "line", "dose") if label in rows])
             if len(_split(groups, labels)) > groups.max() + 1:
                 role = "line" if "group" in rows else "group"
                 raise ask(f'To keep them apart, give --column {role}="{heading}".')
@@ -74,18 +74,13 @@ def refuse_pooling(reading: Reading, source: Source, rows: pd.DataFrame, *, aver
         mingled = averaged or any(kind.fullmatch(name) for kind in (DEPTH, _PLANE, _PLACE))
         if not mingled and runs > 2 * len(rows) / _LEAST_IN_A_SET:
             continue
-        frames = _sets(rows, apart)
+        frames = row_sets(rows, apart)
         sets = _split(frames, labels)
         if _PLANE.fullmatch(name) and len(sets) > frames.max() + 1:
             raise ask("Which plane should be read?")
         are_large = sets.mean() >= (2 if averaged else _LEAST_IN_A_SET)
         if are_large and (mingled or runs <= 2 * len(sets)) and sets.groupby(level=0).max().sum() <= 0.9 * len(rows):
             raise ask(f'Say what it is with --column ROLE="{heading}": a site, group, block or frame.')
-
-
-def _sets(rows: pd.DataFrame, labels: list[str]) -> NDArray[np.intp]:
-    """Number the sets of rows that agree in these labels."""
-    return np.asarray(rows.groupby(labels, sort=False, dropna=False).ngroup() if labels else [0] * len(rows), np.intp)
 
 
 def _split(sets: NDArray[np.intp], labels: Coded) -> "pd.Series[int]":

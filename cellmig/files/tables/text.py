@@ -19,7 +19,7 @@ from .layout import HEAD, find_table
 from .numbers import is_number
 from .table import Part, Table
 
-_BLOCK = 2 * 10**6  # characters
+_BLOCK = 10**6  # characters
 _SEPARATORS = "\t;,| "
 
 
@@ -39,7 +39,7 @@ def text_table(path: Path, known: re.Pattern[str], encoding: str) -> Table:
         if "\0" in start:
             raise InputError(f"{path} is not a text table, a workbook or XML. Export it as CSV in UTF-8.")
         if len(start) == _BLOCK and "\n" not in start:
-            raise InputError(f"{path} is not a table: its first line is over two million characters long.")
+            raise InputError(f"{path} is not a table: its first line is over a million characters long.")
         if re.search(r"(?m)^Time Stamp:\t", start[:10_000]):
             return plate_table(path, start + file.read())
         length = start.count("\n") + sum(block.count("\n") for block in iter(partial(file.read, _BLOCK), "")) - 1
