@@ -117,8 +117,8 @@ class ScratchPlan(Result[PlanDetails]):
         return wording.trust(self.details)
 
     def verdict(self) -> list[str]:
-        """The cheapest design that is precise enough, the best, and the ranking."""
-        return [*self.finding(), *wording.ranking(self.designs, self.labels()), self.trust().reason]
+        """The cheapest design that is precise enough, the best, and what the forecast allows for. `summary` ranks all."""
+        return [*self.finding(), self.trust().reason]
 
     def labels(self) -> list[str]:
         """A short name for each design, best first, from the choices in which the designs differ."""

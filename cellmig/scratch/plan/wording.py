@@ -12,8 +12,6 @@ from .differing import Imperfections
 if TYPE_CHECKING:
     from .result import ScratchPlan
 
-_LISTED = 12  # designs in the verdict
-
 
 def finding(plan: "ScratchPlan") -> list[str]:
     """What reaches the targets, if any were set, and what teaches the most."""
@@ -58,18 +56,6 @@ def caveats(pilot: ScratchFit | None, imperfections: Imperfections | None) -> li
             *passed_on,
         ]
     return passed_on
-
-
-def ranking(designs: Sequence[Ranked], names: Sequence[str]) -> list[str]:
-    """A line for each of the best designs."""
-    lines = []
-    for rank, (design, name) in enumerate(zip(designs[:_LISTED], names, strict=False), start=1):
-        gap = f", {design['behind_best']:.2f} ± {design['behind_best_error']:.2f} behind" if rank > 1 else ""
-        gain, area = design["information_gain"], number(design["imaged_area"])
-        lines.append(f"{rank}. {name}: {gain:.2f} nats{gap}, for {area} mm² of images.")
-    if len(designs) > _LISTED:
-        lines.append(f"The table (--out or --json) has all {len(designs)} designs.")
-    return lines
 
 
 def labels(designs: Sequence[Described]) -> list[str]:
