@@ -18,7 +18,8 @@ from ..batches import Seed, Workers, generator, serial_linear_algebra
 from ..compilation import compiled
 from ..errors import InputError
 from ..inference import study
-from ..inference.pooling import Hierarchy, Pooled, Search, Term, run_searches
+from ..inference.pooling import Hierarchy, Pooled, Replicate, Search, Term, run_searches
+from .fit.fitting import POOLED_FRAMES
 from .fit.model import DIVISION_RISE, DRIFT, MOTILITY_RISE, QUOTED_DENSITY, Terms, WellModel, change_time, drifted
 from .fit.pooled import estimate_pooled
 from .fit.problem import Draws, Problem
@@ -36,9 +37,8 @@ _LONGEST_STEP = 0.25  # hours
 _CAPACITY = Term(mean=0, sd=0.5, reach=0.15, limits=(-2, 2))  # ln K
 _LAGS = (MOTILITY_RISE.name, DIVISION_RISE.name)
 _RATES = ("diffusivity", "proliferation")
-_LAST_ROUND = 1024  # simulations
+_SIMULATIONS = 2048  # of each well, under each equation
 _SIZES = 2048  # draws of the spreads and the discrepancy
-_FRAMES = 5  # of each well, as in the default fit
 
 
 def solve(
@@ -183,7 +183,7 @@ def compare_models(
                 continue
             name = f"{equation} with lags" if lags else equation
             searches = [_start(own, porous, lags) for own in wells.values()]
-            [searches] = run_searches([searches], last=_LAST_ROUND, budget=None, rng=rng, workers=workers)
+            [searches] = run_searches([searches], budget=_SIMULATIONS, rng=rng, workers=workers)
             for (group, own), search in zip(wells.items(), searches, strict=True):
                 pooled = search.solve(search.hierarchy, _SIZES, rng)
                 scores.setdefault(name, []).extend(pooled.held_out_scores())
@@ -207,7 +207,7 @@ def _counts_only(
     workers: Workers,
     rng: np.random.Generator,
 ) -> Problem:
-    mapped = map_cells(cells, spacing=spacing, field=field, max_frames=_FRAMES, seed=rng)
+    mapped = map_cells(cells, spacing=spacing, field=field, max_frames=POOLED_FRAMES, seed=rng)
     places, wells = study.layout(cells, "replicate"), mapped.runs.assay.wells
     groups = {
         label: [index for index, well in enumerate(wells) if places[well.name].label == label]
@@ -222,7 +222,11 @@ def _counts_only(
 def _start(wells: Sequence[WellSimulator], porous: bool, lags: bool) -> Search:
     kept = (*_RATES, DRIFT.name, *(_LAGS if lags else ()))
     terms = {name: term for name, term in wells[0].model.terms.items() if name in kept} | {"capacity": _CAPACITY}
-    replicates = [replace(well.replicate, simulator=_Equation(well, porous)) for well in wells]
+    seen = [well.replicate for well in wells]
+    replicates = [
+        Replicate(_Equation(well, porous), own.observed, own.kinds, own.correlation, own.resolution, own.start)
+        for well, own in zip(wells, seen, strict=True)
+    ]
     return Search.start(Hierarchy(terms, {"counts": DISCREPANCIES["counts"]}), replicates)
 
 
