@@ -21,7 +21,15 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing
 SeedOption = Annotated[int | None, Option("--seed", help="The same seed gives the same result. Default: a fresh one.")]
 WorkersOption = Annotated[int | None, Option("--workers", help="Threads to use. Default: one per core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
-PriorsFile = Annotated[Path | None, Option("--priors", metavar="FILE", help="TOML file of priors.")]
+PriorsFile = Annotated[
+    Path | None,
+    Option(
+        "--priors",
+        metavar="FILE",
+        help="A TOML file that gives parameters a scipy.stats distribution, one to a line, as in "
+        '`NAME = {dist = "uniform", loc = 0, scale = 2}`.',
+    ),
+]
 Control = Annotated[str | None, Option(metavar="GROUP", help="Compare every other group with this one.")]
 OutFolder = Annotated[
     Path | None, Option("--out", metavar="DIR", help="Write report.html, summary.csv, result.nc and figures here.")

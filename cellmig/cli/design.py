@@ -34,7 +34,9 @@ def design(
     target_sd: Annotated[
         Choices,
         Option(
-            metavar="NAME=SD", help="Name the cheapest design with this posterior standard deviation; repeat for more."
+            metavar="NAME=SD",
+            help="Name the cheapest design with this posterior standard deviation, as in contact_factor=0.05. NAME is "
+            "motility or proliferation (per hour), diffusivity (µm²/h), adhesion or contact_factor; repeat for more.",
         ),
     ] = None,
     spacing: Annotated[
