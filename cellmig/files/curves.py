@@ -118,7 +118,7 @@ def read_curves(
     """The readings of each table that has any."""
     for source in sources:
         table, roles = source.table, source.roles
-        load(reading, source, suspects(table) if "size" in roles else [])
+        load(reading, source, suspects(source))
         if "id" in roles and (unnamed := table.unlabelled(roles["id"])).any() and not unnamed.all():
             table.leave_out(unnamed, f"with no name for the {subject.noun}")
         if not len(table.lines):
@@ -129,8 +129,8 @@ def read_curves(
         if [key(table.headings[roles[role]]) for role in ("date", "time") if role in roles] == ["datetime", "elapsed"]:
             table.units[roles["time"]] = table.unit(roles["time"]) or "hours"  # IncuCyte leaves this unsaid
         rows = place(reading, source, tidy=tidy)
+        refuse_pooling(reading, source, rows, averaged=averaged)
         if "size" in roles:
-            refuse_pooling(reading, source, rows, averaged=averaged)
             yield Curves(source, rows, [roles["size"]], tidy)
         else:
             yield Curves(source, *_unstacked(reading, source, rows), tidy)
@@ -164,7 +164,8 @@ def refuse_crowds(rows: pd.DataFrame, sources: list[Source], subject: Subject, r
         raise InputError(
             f"{sources[0].table} has up to {counts.max():,} sizes at one time for {counts.idxmax()[0]!r}, and nothing "  # type: ignore[index]
             f"that tells their {subject.noun}s apart. Name them with --column {subject.id_role}=NAME or "
-            f"--column group=NAME, give repeats as --column block=NAME, or keep some rows with --select. {remedy}"
+            f"--column group=NAME, give fields as site=NAME and repeats as block=NAME, "
+            f"or keep some rows with --select. {remedy}"
         )
 
 

@@ -59,7 +59,7 @@ def read_positions(
     parts = []
     for source in sources:
         table, roles = source.table, source.roles
-        load(reading, source, suspects(table) if "y" in roles else [])
+        load(reading, source, suspects(source) if "y" in roles else [])
         if "visible" in roles:
             table.keep(~table.labels(roles["visible"]).among({"0"}))
         if len(table.lines):

@@ -40,6 +40,7 @@ HEADINGS = {
     "core": f"{_CORE}(radius|r)?|radius{_CORE} {_CORE}diameter {_CORE}area|area{_CORE} {_CORE}volume",
     "pieces": "multiple|pieces?|fragments?",
     **SHARED_HEADINGS,
+    "line": SHARED_HEADINGS["line"] + " celltype",
 }
 _NOT_A_SIZE = re.compile(
     r"confluenc[ey]|wound ?(width|area|density)?|intensity|fluorescence|luminescence|absorbance|viability"
@@ -202,6 +203,8 @@ def _averaged(reading: Reading, sizes: pd.DataFrame, named: bool) -> pd.DataFram
         sizes = sizes.assign(id=["-".join(filter(None, row)) or "mean" for row in labels.to_numpy()])
     if not sizes.duplicated(["id", "time"]).any():
         raise InputError("--average does nothing here: each group has one size at each time. Leave it out.")
+    if not (sizes["radius"] > 0).any():
+        raise InputError("There is nothing to average: no size is above zero.")
     if failed := int((sizes["radius"] <= 0).sum()):
         reading.notes.append(f"{failed:,} sizes of zero or less were left out of the means.")
     reading.notes.append("Each curve is the mean radius of all its rows at each time, and not one spheroid.")

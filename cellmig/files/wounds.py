@@ -17,7 +17,7 @@ from .tables import units
 from .tables.table import Table, key, listed
 
 HEADINGS = {"replicate": POSITION_HEADINGS["replicate"] + " wound(id|no|number) id", "size": "value", **SHARED_HEADINGS}
-HEADINGS["line"] = "cellline(name)?"  # a plain Line may be one of several drawn across the wound
+HEADINGS["line"] = "cellline(name)? celltype"  # a plain Line may be one of several drawn across the wound
 _SHARE = r"%|per ?cent|relative|normali[sz]ed|fraction"
 # The first to match a heading is its measure. `open` is the wound that is left, as a share of anything.
 _WORDS = {

@@ -161,3 +161,8 @@ def test_a_core_is_the_necrotic_radius_of_the_same_spheroid(save, content, optio
     sizes = read_sizes(save(content), **options)
     np.testing.assert_allclose(sizes[["radius", "core"]], [[100, 0], [200, 100]], rtol=1e-6)
     assert sizes["spheroid"].nunique() == 1
+
+
+def test_a_list_of_sizes_for_each_day_can_be_averaged(save):
+    paths = [save(f"Radius (mm)\n0.{day}1\n0.{day}3", f"day{day}.csv") for day in (1, 2)]
+    np.testing.assert_allclose(read_sizes(paths, average=True)[["time", "radius"]], [[1, 120], [2, 220]])

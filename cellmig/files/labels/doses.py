@@ -74,6 +74,10 @@ def column_doses(table: Table, roles: dict[str, int], decimal: str | None) -> Co
     """Each row's dose as text for `read_dose`, with the unit that its heading or a column of units gives."""
     column, labels = roles["dose"], table.labels(roles["dose"])
     unit = _unit_in(table.headings[column]) or table.unit(column)
+    if re.search(r"(?<![a-z])(log|ln)(?![a-z])", plain(table.headings[column])):
+        raise InputError(
+            f"{table}: {table.headings[column]!r} is a logarithm. Give the doses themselves, with 0 for the control."
+        )
     if all(is_number(text) or MISSING.fullmatch(text) for text in labels.values):
         amounts = table.numbers(column, decimal)[np.unique(labels.codes, return_index=True)[1]]
         labels = labels.recoded(

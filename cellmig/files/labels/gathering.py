@@ -68,7 +68,9 @@ def _named(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
     for label in units.columns.intersection(["id", "group", "block", "line"]):
         units[label] = _one_spelling(reading, units, label)
     units["name"] = units["id"]
-    if "well" not in units and reading.columns.get("well") != "":
+    if "well" in units:
+        units["well"] = units["well"].mask(units["well"] == "").fillna(units["id"])
+    elif reading.columns.get("well") != "":
         wells = units["id"].map(lambda name: well_of_field(name, numbered=reading.clock == "hours"))
         if "site" in units or (wells != units["id"]).any():
             units["well"] = units["id"] if "site" in units else wells
@@ -79,7 +81,7 @@ def _named(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
         shared = units[units.groupby("well")["id"].transform("nunique") > 1]
         reading.notes.append(
             f"Some share a well, so are not replicates of each other: {listed(shared['id'].unique(), 4)}. "
-            "If they are, give --column well= with no name."
+            "If they are, name their repeats with --column block=NAME, or give --column well= with no name."
         )
     return units
 
@@ -114,7 +116,9 @@ def _told_apart(reading: Reading, units: pd.DataFrame) -> pd.DataFrame:
         if (units["id"] == units["file"]).all():  # no column named them
             units["id"] = values
         else:
-            units["id"] = units["id"] + "-" + values if label in ("site", "well") else values + "-" + units["id"]
+            units["id"] = (
+                units["id"] + "-" + values if label in ("site", "well", "repeat") else values + "-" + units["id"]
+            )
             reading.notes.append(f"The same name occurs in more than one {label}, so the {label} was added to it.")
     return units
 

@@ -125,7 +125,7 @@ def without_numbering(names: Collection[str]) -> dict[str, str]:
     start, end = _shared(bare), _shared([found[::-1] for found in bare])
     stems = {name: "".join(found[start : len(found) - end]).strip(" _/") for name, found in words.items()}
     if len({plate_position(stem) for stem in stems.values()} - {None}) == len(stems):
-        return {name: _WELL.sub("", stem).strip(" _/-") for name, stem in stems.items()}
+        return {name: _WELL.sub("", stem).replace("()", "").strip(" _/-") for name, stem in stems.items()}
     counted: dict[str, dict[str, int]] = {}
     for name, stem in stems.items():
         if match := re.fullmatch(r"(?i)(.+?)[ _/#.-]+(?:rep(?:licate)?|well|r|n)?[ _#]?(\d\d?)", stem):

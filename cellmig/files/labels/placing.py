@@ -11,13 +11,13 @@ from ...errors import InputError
 from ..reading import CLOCKS, Reading, Source
 from ..tables import units
 from ..tables.numbers import NUMBER
-from ..tables.table import Coded, Table, key
+from ..tables.table import Coded, Table
 from .doses import column_doses
 from .names import IMAGE_SUFFIX, Named, are_one_film, read_name
 from .times import column_times, is_date
 
 # `id` is the well or the spheroid. One that is used twice at once is told apart by the others, in this order.
-LABELS = ("id", "site", "well", "plate", "group", "line", "dose", "block", "file")
+LABELS = ("id", "site", "well", "repeat", "plate", "group", "line", "dose", "block", "file")
 Codes = NDArray[np.intp]  # which of a few values each row has
 
 
@@ -77,10 +77,6 @@ def _column_labels(reading: Reading, source: Source) -> dict[str, Coded]:
                 problem = "leaves its row unnamed. Fill it in, or delete the row."
                 raise table.fault(roles[role], labels.among({""}), problem)
             found[role] = column_doses(table, roles, reading.decimal) if role == "dose" else labels
-    # Replicates 1, 2 and 3 of every well are repeats of the experiment, and not fields of one well.
-    numbered = {"id", "well"} <= set(found) and key(table.headings[roles["id"]]).startswith("rep")
-    if numbered and not _one_each(found["well"].codes, found["id"].codes):
-        found["id"] = Coded.of(found["id"].rows() + "-" + found.pop("well").rows())
     return found
 
 

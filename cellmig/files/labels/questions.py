@@ -27,12 +27,14 @@ _FEW_VALUES = 12
 _LEAST_IN_A_SET = 5
 
 
-def suspects(table: Table) -> list[int]:
+def suspects(source: Source) -> list[int]:
     """The columns that might set rows apart: by their headings, or since their first rows hold few values."""
+    table, taken = source.table, set(source.roles.values())
     return [
         column
         for column, name in enumerate(map(key, table.headings))
         if name
+        and column not in taken
         and not _OF_A_CELL.fullmatch(name)
         and (
             _CHANNEL.fullmatch(name)

@@ -43,7 +43,9 @@ def text_table(path: Path, known: re.Pattern[str], encoding: str) -> Table:
         if re.search(r"(?m)^Time Stamp:\t", start[:10_000]):
             return plate_table(path, start + file.read())
         length = start.count("\n") + sum(block.count("\n") for block in iter(partial(file.read, _BLOCK), "")) - 1
-    present = [separator for separator in _SEPARATORS if separator in start] or [","]
+    present = [separator for separator in _SEPARATORS if separator in start]
+    if present in ([], [" "]):
+        present.insert(0, ",")  # one column, whose heading may hold spaces
     separator = max(present, key=partial(_merit, start)) if present[1:] else present[0]
     try:
         with opened() as file:
@@ -103,7 +105,7 @@ def _merit(text: str, separator: str) -> float:
     shares = [sum(map(is_number, row)) / len(row) for row in rows if len(row) > 1 and not row[0].endswith(",")]
     # Commas and spaces also occur within numbers, dates and names, so they must earn their place.
     weight = {",": 0.9, " ": 0.7}.get(separator)
-    return sum(0.01 + (share * weight if weight else share > 0) for share in shares)
+    return sum(0.01 * (separator != " ") + (share * weight if weight else share > 0) for share in shares)
 
 
 def _not_a_table(path: Path, error: Exception) -> InputError:

@@ -135,6 +135,7 @@ def test_what_describes_a_cell_does_not_split_an_image(save):
         ("Day,major_diameter_um,minor_diameter_um\n0,2,1", {"measure": "diameter"}, "could be the size"),
         ("Day,Diameter 1 (um),Diameter 2 (um)\n0,2,1", {}, "could be the size"),
         ("spheroid,time,Measure,Value\na,0,radius,1\nb,0,diameter,2", {"measure": "radius"}, "Which measure"),
+        ("Well,Medium,Day 0,Day 2\nA1,rich,5,6\nA2,poor,5,6", {"measure": "radius"}, "'Medium'"),
         ("Day,outer_area_um2,hull_area_um2\n0,2,1", {}, "could be the size"),
         ("Metric: Total Green Object Area (µm²/Image)\n\nElapsed\tB2\n0\t7", {}, "not a size"),
         ("Metric: Organoid Object Total Area (µm²/Image)\n\nElapsed\tB2\n0\t7", {}, "not a size"),

@@ -28,6 +28,7 @@ def design(table, *columns):
         (wells("replicate,group", "a,untreated", "b,drug 500 ng/mL", "c,drug 2 ug/ml"), [0, 0.5, 2], "µg/mL"),
         (wells("replicate,group", "a,0.1% DMSO", "b,10 nM", "c,1 µM"), [0, 0.01, 1], "µM"),
         (wells("replicate", "DMSO_rep1", "x_0p5uM_rep1", "x_2uM_rep1"), [0, 0.5, 2], "µM"),
+        (wells("replicate", "DMSO (A1)", "1 nM (A2)", "3 nM (A3)"), [0, 1, 3], "nM"),
         (wells("replicate", "A1_DMSO", "A2_1nM", "A3_3nM"), [0, 1, 3], "nM"),
         ("Width (um)\nHours,DMSO,10 nM,1 µM\n0,5,5,5", [0, 0.01, 1], "µM"),
     ],
@@ -102,10 +103,12 @@ def test_files_are_blocks_only_if_each_holds_a_comparison(save, files, blocks):
     [
         (wells("replicate,well", "a,B2", "b,B2", "c,B3"), [2, 1]),
         (wells("replicate,well,block", "a,B2,p", "b,B2,p", "c,B2,q"), [2, 1]),
+        (wells("replicate,well", "a,B2", "b,B2", "c,", "d,"), [2, 1, 1]),
         (wells("replicate,Site", "B2,1", "B2,2", "B3,1"), [2, 1]),
         (wells("replicate", "B2_s1", "B2_s2", "B3_s1"), [2, 1]),
         ('Width (um)\nHours,"B2, Image 1","B2, Image 2","B3, Image 1"\n0,5,5,5', [2, 1]),
-        (wells("replicate,well", "1,B2", "2,B2", "1,B3"), [1, 1, 1]),
+        (wells("replicate,well", "1,B2", "2,B2", "1,B3"), [2, 1]),
+        (wells("replicate,well,block", "1,B2,p", "2,B2,q"), [1, 1]),
     ],
 )
 def test_fields_of_one_well_are_known_as_such(save, content, fields):
@@ -153,6 +156,7 @@ def test_a_plate_map_that_cannot_be_followed_is_refused(save, layout, message):
     ("content", "message"),
     [
         (wells("replicate,dose", "a,low", "b,high"), "line 2.*'low' is not a dose"),
+        (wells("replicate,log dose (uM)", "a,1"), "logarithm"),
         (wells("replicate,dose", "a,-1"), "not a dose"),
         (wells("replicate,dose", "a,10", "b,1 uM"), "Only some of the doses have a unit"),
         (wells("replicate,dose", "a,1 ng/mL", "b,1 uM"), "one scale"),
@@ -186,3 +190,8 @@ def test_experiments_that_number_their_spheroids_afresh_at_each_dose_read_togeth
 def test_a_concentration_measured_in_each_cell_is_no_dose(save):
     cells = read_positions(save("Well,Hours,X,Y,Concentration\n" + "".join(f"A1,0,{i},5,0.{i}\n" for i in range(1, 9))))
     assert (cells["replicate"].nunique(), "dose" in cells) == (1, False)
+
+
+def test_wells_with_one_replicate_number_are_still_separate_wells(save):
+    sizes = read_sizes(save("Well,Replicate,Day,Radius (um)\nA1,1,0,5\nA2,1,0,5\nA1,2,0,5"))
+    assert (sizes["spheroid"].tolist(), "well" in sizes) == (["A1-1", "A2-1", "A1-2"], False)
