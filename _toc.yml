@@ -15,6 +15,8 @@ parts:
       - file: chapters/design
       - file: chapters/planning
       - file: chapters/more-from-images
+      - file: chapters/wells-that-differ
+      - file: chapters/beyond-the-model
       - file: chapters/case-pc3
   - caption: Tumour spheroids
     numbered: 1

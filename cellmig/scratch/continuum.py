@@ -165,8 +165,15 @@ def compare_models(
     """Predict each well from the others of its group, by lattice model B and by each equation, with and without lags.
 
     All see the same counts in zones, and no pairs of cells. All have the default fit's priors, rates that vary between
-    wells, drift and a learnt discrepancy. The equations also have a fitted capacity, and Poisson noise. The arguments
-    are those of `fit_scratch`; `simulations` bounds the lattice's alone.
+    wells, drift and a learnt discrepancy. The equations also have a fitted capacity, and Poisson noise.
+
+    Args:
+        cells: A table from `read_positions`, with two or more wells in each group. Their edges are taken as walls.
+        spacing: The lattice spacing Δ in µm.
+        field: The image's size in µm, as for `fit_scratch`.
+        simulations: Of each well, on the lattice. Default: as many as pay.
+        seed: The same seed gives the same result, with any workers.
+        workers: A number of threads (default: one per core), an executor or a Dask client.
     """
     rng = generator(seed)
     problem = _counts_only(cells, spacing, field, simulations, workers, rng)
