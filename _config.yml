@@ -10,7 +10,7 @@ execute:
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, substitution]
 
-bibtex_bibfiles: [chapters/reference/methods.bib, chapters/reference/scratch.bib, chapters/reference/spheroid.bib]
+bibtex_bibfiles: [chapters/reference/methods.bib, chapters/reference/scratch.bib, chapters/reference/spheroid.bib, chapters/reference/study.bib]
 
 html:
   home_page_in_navbar: true

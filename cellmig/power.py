@@ -141,7 +141,7 @@ def plan_power(fit: Result, quantity: str, ratio: float, *, power: float = 0.8, 
         units_if_exact=if_exact * each,
         blocks=needed if pilot.per_block else None,
         power=chance(needed),
-        scatter=pilot.scatter,
+        scatter=max(pilot.scatter, pilot.floor),
         freedom=pilot.freedom,
     )
     return PowerPlan.build({"curve": curve}, details)

@@ -109,7 +109,7 @@ def _effects(panel: Axes, study: Study, name: str) -> None:
     panel.margins(x=0.15)
     if quantity["logarithmic"]:
         panel.set_xscale("log")
-        _plain_ticks(panel.xaxis)
+        plain_ticks(panel.xaxis)
 
 
 def _dose_curve(panel: Axes, study: Study, series: str, name: str) -> None:
@@ -185,7 +185,12 @@ def _legend(figure: Figure, study: Study) -> None:
         handles = [
             figure.axes[0].plot([], [], marker, color=colour, markersize=4)[0] for marker, colour in looks.values()
         ]
-        names = [literal(textwrap.shorten(f"block {block}", _NAME_WIDTH, placeholder="…")) for block in looks]
+        names = [
+            literal(
+                textwrap.shorten(f"block {block}" if str(block).isdigit() else str(block), _NAME_WIDTH, placeholder="…")
+            )
+            for block in looks
+        ]
         figure.legend(handles, names, loc="outside upper center", ncols=min(len(looks), 4), handletextpad=0)
 
 
@@ -205,7 +210,7 @@ def _scale(panel: Axes, direction: str, study: Study, name: str) -> None:
     ends = np.array([np.nanmin(seen) - 0.08 * span, np.nanmax(seen) + 0.08 * span])
     if logarithmic:
         panel.set(**{f"{direction}scale": "log", f"{direction}lim": np.exp(ends)})
-        _plain_ticks(panel.xaxis if direction == "x" else panel.yaxis)
+        plain_ticks(panel.xaxis if direction == "x" else panel.yaxis)
     else:
         panel.set(**{f"{direction}lim": ends})
 
@@ -216,7 +221,8 @@ def _wrapped(name: str) -> list[str]:
     return lines if len(lines) <= 3 else [lines[0], f"…{lines[-2]}", lines[-1]]
 
 
-def _plain_ticks(axis: Axis) -> None:
+def plain_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis with ordinary numbers."""
     low, high = axis.get_view_interval()
     steps = (1.0,) if high > 200 * low else (1.0, 2.0, 5.0)
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]) if high < 6 * low else LogLocator(subs=steps))

@@ -9,10 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from ..errors import InputError
-from ..formatting import number
 from ..wound.curves import CLOSURE, MEASURES
 from ..wound.record import DIFFUSIVITY, Well
 from ..wound.result import WoundFit
@@ -20,6 +19,7 @@ from . import study
 from .style import BLUE, COLOURS, GREY, RED, Captioned, literal, panels, styled
 
 MOST_PANELS = 24
+_MOST_DOTS = 60  # in a panel
 
 
 def report_figures(fit: WoundFit) -> list[Captioned]:
@@ -80,8 +80,7 @@ def ridge(fit: WoundFit) -> Figure:
         panel.fill_between(each["proliferation"], found["q05"], found["q95"], color=colour, alpha=0.12, linewidth=0)
         panel.plot(each["proliferation"], found["median"], color=colour, label=literal(textwrap.fill(group, 24)))
     panel.set(xlabel="proliferation (per hour)", ylabel=DIFFUSIVITY.heading, yscale="log", xmargin=0)
-    panel.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-    panel.yaxis.set_minor_formatter(FuncFormatter(lambda value, _: number(value) if f"{value:e}"[0] in "25" else ""))
+    study.plain_ticks(panel.yaxis)
     if len(ridges) > 1:
         figure.legend(loc="outside right upper")
     return figure
@@ -108,5 +107,7 @@ def _wells(panel: Axes, fit: WoundFit, wells: list[tuple[Well, pd.DataFrame]]) -
         gaps = well["start"] - measure.fronts * found[measure.rate.name]["median"] * np.maximum(hours - lag, 0)
         fitted.append(np.column_stack([first + hours, 100 - gaps if measure is CLOSURE else gaps]))
     panel.add_collection(LineCollection(seen, colors=GREY, linewidths=0.7, alpha=0.6))
+    if sum(map(len, seen)) <= _MOST_DOTS:
+        panel.plot(*np.concatenate(seen).T, ".", color=GREY, markersize=4)
     panel.add_collection(LineCollection(fitted, colors=BLUE, linewidths=1.1, alpha=0.9))
     panel.plot(*np.concatenate(wild).T, "x", color=RED, markersize=4)

@@ -10,7 +10,7 @@ from .linear import Additive, Estimate, Regression, Sample
 
 ENOUGH_BLOCKS = 3  # from here on, a group's mean in a block is the replicate
 _UNEVEN = 0.1  # the p-value below which an effect is taken to differ between two blocks
-_WILD = 0.02  # the p-value below which the noisiest group is kept out of the pooled scatter
+_WILD = 0.005  # the p-value below which the noisiest group is kept out of the pooled scatter
 
 
 def replicates(sample: Sample, blocks: int, families: Mapping[str, str] | None = None) -> Sample:

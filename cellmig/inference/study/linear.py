@@ -12,6 +12,7 @@ from scipy import special
 from ...arrays import LEVELS, Array
 from .record import Replicate
 
+_SOUND_FREEDOM = 4
 _TINY = 1e-24  # a variance, where units agree exactly
 
 
@@ -52,7 +53,7 @@ class Sample:
     Attributes:
         groups, blocks: Each one's labels.
         values: Its estimate.
-        measured: The variance of that estimate.
+        measured: The least variance that it can have, which for a unit is that of its own estimate.
         known: The part of its variance that need not be learnt from the scatter. It sets the weights.
     """
 
@@ -103,6 +104,8 @@ class Sample:
         first = np.unique(self.cells, return_index=True)[1]
         values = np.bincount(self.cells, weights * self.values) / total
         measured = np.bincount(self.cells, weights**2 * self.measured) / total**2
+        if self.within_cells.freedom >= _SOUND_FREEDOM:  # blocks cannot agree better than their units allow
+            measured = 1 / total
         return Sample(self.groups[first], self.blocks[first], values, measured, 1 / total)
 
     def block_columns(self, families: Mapping[str, str] | None = None) -> Array:

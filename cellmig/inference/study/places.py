@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ...errors import InputError
 
 ALL = "all"  # the name of the only group, or the only series
+MAX_GROUPS = 400  # and blocks
 _BETWEEN_WORDS = r"[\s_,;:|+.-]+"
 _UNTREATED = re.compile(r"(?i)(?<![a-z0-9])(ut|nt|untreated|control|ctrl|ctl|vehicle|veh|dmso|mock|none)(?![a-z0-9])")
 
@@ -84,7 +85,11 @@ def layout(table: pd.DataFrame, unit_column: str) -> dict[str, Place]:
         lacking = [unit.name for unit in units.values() if getattr(unit, column) is None]
         if 0 < len(lacking) < len(units):
             raise InputError(f"{lacking[0]} has no {column}, though others have. Give it one, or leave it out.")
-    return dict(zip(units, places_of(list(units.values())), strict=True))
+    places = places_of(list(units.values()))
+    for noun, labels in (("groups", {place.label for place in places}), ("blocks", {place.block for place in places})):
+        if len(labels) > MAX_GROUPS:
+            raise InputError(f"{len(labels):,} {noun} are beyond the limit of {MAX_GROUPS}. Fit a few plates at a time.")
+    return dict(zip(units, places, strict=True))
 
 
 def places_of(units: Sequence[Unit]) -> list[Place]:

@@ -19,7 +19,7 @@ class Pilot(NamedTuple):
 
     Attributes:
         scatter: Its standard deviation, which was estimated with so many degrees of `freedom`.
-        floor: The part of that which is the error of its own fit.
+        floor: The least that it can be, from its own fit or its own units.
         per_block: If a replicate is a group's mean in a block, the units in that mean.
         level: The controls' mean, or all the groups' if there is no control.
         rate: The rate of false alarms that the quantity is tested at.

@@ -23,11 +23,14 @@ def describe(study: Study) -> list[str]:
     if not differences:
         return [*_dose_responses(study), *_uncompared(study)]
     if len(differences) > _SPOKEN:
-        doses = _dose_responses(study)
-        lead = doses[:1] if len(study["series"]) == 1 or not _tested(study, shown(study)) else []
-        return [*lead, _tally(study), *doses[len(lead) :], *_sensitivity(study)]
-    clear_first = sorted(differences, key=lambda group: not _clear_in(study, group))
-    return [*(_verdict(study, group) for group in clear_first), *_dose_responses(study)]
+        verdicts, closing = [_tally(study)], _sensitivity(study)
+    else:
+        clear_first = sorted(differences, key=lambda group: not _clear_in(study, group))
+        verdicts, closing = [_verdict(study, group) for group in clear_first], []
+    doses, series = _dose_responses(study), list(study["series"].values())
+    is_one_curve = len(series) == 1 and len(series[0]) > 2
+    lead = doses[:1] if is_one_curve or not _tested(study, shown(study)) else []
+    return [*lead, *verdicts, *doses[len(lead) :], *closing]
 
 
 def effect_table(study: Study) -> pd.DataFrame:

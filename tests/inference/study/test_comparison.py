@@ -43,7 +43,7 @@ def test_two_groups_give_the_t_test():
 
 
 def test_blocks_give_the_paired_t_test_on_their_means():
-    control, treated = np.array([[1.0, 2], [20, 22], [50, 49]]), np.array([[5.0, 4], [24, 25], [52, 54]])
+    control, treated = np.array([[1.0, 2], [20, 22], [50, 49]]), np.array([[6.0, 5], [26, 27], [55, 57]])
     found = effect(units(control.ravel(), "control", "aabbcc"), units(treated.ravel(), "treated", "aabbcc"))
     expected = stats.ttest_rel(treated.mean(axis=1), control.mean(axis=1))
     assert (found["q05"], found["q95"]) == pytest.approx(tuple(expected.confidence_interval(0.9)))
@@ -76,6 +76,11 @@ def test_unbalanced_days_raise_false_alarms_only_if_they_are_ignored(known, safe
 
 def test_units_that_agree_by_chance_keep_their_own_uncertainty():
     assert not effect(units([0, 0, 0], "control", width=2), units([1, 1, 1], "treated", width=2))["differs"]
+
+
+def test_blocks_that_agree_by_chance_keep_the_scatter_of_their_units():
+    control = np.array([-3.0, 3, 7, 13, 17, 23])
+    assert not effect(units(control, "control", "aabbcc"), units(control + 1, "treated", "aabbcc"))["differs"]
 
 
 def test_a_unit_that_knows_little_counts_for_little():
