@@ -1,6 +1,8 @@
 """A comparison in one figure: units as points, with groups' means and effects, or against dose."""
 
 import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from itertools import cycle
 
 import numpy as np
@@ -9,10 +11,11 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from ..arrays import Array
 from ..errors import InputError
 from ..formatting import number
 from ..inference.study import Study
-from ..inference.study.record import Replicate, shown
+from ..inference.study.record import shown
 from .style import BLUE, COLOURS, GREY, RED, Captioned, literal, panels, styled
 
 _MARKERS = "os^Dv<>P"
@@ -55,12 +58,9 @@ def effects(study: Study, quantity: str | None = None) -> Figure:
     height = max(2.0, 1.1 + pitch * len(groups))
     figure, axes = panels(1, columns, height=height, sharey=True, width_ratios=[3, 2][:columns])
     left = axes[0, 0]
-    for row, group in enumerate(groups):
-        for unit, offset, value in _points(study, group, name):
-            _point(left, study, unit, value, row + 0.28 * offset)
-        if mean := study["groups"][group].get(name):
-            left.plot([mean["q05"], mean["q95"]], [row, row], color="black", linewidth=1.2)
-            left.plot(mean["median"], row, "o", color="black", markersize=5)
+    _groups(
+        left, study, name, {group: row for row, group in enumerate(groups)}, lambda row, offset: row + 0.28 * offset
+    )
     left.set_yticks(range(len(groups)), map(literal, labels))
     left.set(ylim=(len(groups) - 0.4, -0.6), xlabel=_heading(study, name))
     _scale(left, "x", study, name)
@@ -117,12 +117,8 @@ def _dose_curve(panel: Axes, study: Study, series: str, name: str) -> None:
     given = sorted({dose for dose in doses.values() if dose > 0})
     zero = given[0] / max(4, (given[-1] / given[0]) ** 0.3)  # where the control is drawn, off the logarithmic scale
     nudge = (given[-1] / zero) ** 0.025
-    for group, dose in doses.items():
-        for unit, offset, value in _points(study, group, name):
-            _point(panel, study, unit, (dose or zero) * nudge**offset, value)
-        if mean := study["groups"][group].get(name):
-            panel.plot([dose or zero] * 2, [mean["q05"], mean["q95"]], color="black", linewidth=1.2)
-            panel.plot(dose or zero, mean["median"], "o", color="black", markersize=5)
+    places = {group: dose or zero for group, dose in doses.items()}
+    _groups(panel, study, name, places, lambda dose, offset: dose * nudge**offset, upright=True)
     title = [] if series == "all" else _wrapped(series)
     if response := study["dose_response"].get(series, {}).get(name):
         if curve := response["curve"]:
@@ -160,23 +156,37 @@ def _blocks(study: Study) -> list[str | None]:
     return list(dict.fromkeys(unit["block"] for unit in study["units"]))
 
 
-def _points(study: Study, group: str, name: str) -> list[tuple[Replicate, float, float]]:
-    """A group's units, each with an offset between −1 and 1 that keeps it clear of the mean's line, and its value."""
-    units = [unit for unit in study["units"] if unit["group"] == group and name in unit["means"]]
-    values = np.array([unit["means"][name] for unit in units])
-    values = np.exp(values) if study["quantities"][name]["logarithmic"] else values
-    offsets = np.linspace(0.5, 1, len(units)) * (-1) ** np.arange(len(units))
-    return list(zip(units, offsets, values, strict=True))
+def _groups(
+    panel: Axes,
+    study: Study,
+    name: str,
+    places: Mapping[str, float],
+    beside: Callable[[float, float], float],
+    upright: bool = False,
+) -> None:
+    """Each group's mean at its place, and its units `beside` that, by offsets between −1 and 1."""
+    units, means, bars = defaultdict(list), [], []
+    for group, place in places.items():
+        own = [unit for unit in study["units"] if unit["group"] == group and name in unit["means"]]
+        for unit, offset in zip(own, np.linspace(0.5, 1, len(own)) * (-1) ** np.arange(len(own)), strict=True):
+            value = np.exp(unit["means"][name]) if study["quantities"][name]["logarithmic"] else unit["means"][name]
+            units[unit["block"]].append((value, beside(place, offset)))
+        if mean := study["groups"][group].get(name):
+            means.append((mean["median"], place))
+            bars += [(mean["q05"], place), (mean["q95"], place), (np.nan, np.nan)]
+
+    def columns(points: list[tuple[float, float]]) -> Array:
+        return np.reshape(points, (-1, 2)).T[:: -1 if upright else 1]
+
+    for block, (marker, colour) in _looks(study).items():
+        panel.plot(*columns(units[block]), marker, color=colour, markersize=4, alpha=0.75, markeredgewidth=0)
+    panel.plot(*columns(bars), color="black", linewidth=1.2)
+    panel.plot(*columns(means), "o", color="black", markersize=5)
 
 
 def _looks(study: Study) -> dict[str | None, tuple[str, str]]:
     colours = [BLUE] if len(_blocks(study)) == 1 else [colour for colour in COLOURS if colour not in (RED, GREY)]
     return dict(zip(_blocks(study), zip(cycle(_MARKERS), cycle(colours)), strict=False))
-
-
-def _point(panel: Axes, study: Study, unit: Replicate, x: float, y: float) -> None:
-    marker, colour = _looks(study)[unit["block"]]
-    panel.plot(x, y, marker, color=colour, markersize=4, alpha=0.75, markeredgewidth=0)
 
 
 def _legend(figure: Figure, study: Study) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ..errors import InputError
 from ..wound.curves import CLOSURE, MEASURES
@@ -49,21 +49,36 @@ def curves(fit: WoundFit, groups: list[str] | None = None) -> Figure:
     groups = groups or list(wells)[:MOST_PANELS]
     columns = len(groups) if len(groups) <= 4 else 3 if len(groups) in (5, 6, 9) else 4
     rows = -(-len(groups) // columns)
-    figure, axes = panels(rows, columns, height=3.0 if rows == 1 else 0.6 + 1.5 * rows, sharex=True, sharey=True)
+    height = 3.0 if rows == 1 else 0.6 + 1.5 * rows
+    margins = {
+        "left": 0.13,
+        "right": 0.98,
+        "bottom": 0.6 / height,
+        "top": 1 - 0.4 / height,
+        "wspace": 0.1,
+        "hspace": 0.4,
+    }
+    figure, axes = panels(rows, columns, height=height, gridspec_kw=margins)
+    figure.set_layout_engine("none")  # shared axes and automatic layout each take seconds for many panels
+    size = MEASURES[fit.details["measure"]].size
     readings = dict(iter(fit.readings.groupby("replicate", sort=False)))
-    for panel, group in zip(axes.flat, groups, strict=False):
+    limits = _limits(fit.readings, size.name)
+    for index, (panel, group) in enumerate(zip(axes.flat, groups, strict=False)):
         _wells(panel, fit, [(well, readings[well["id"]]) for well in wells[group]])
+        panel.set(xlim=limits[0], ylim=limits[1])
+        panel.xaxis.set_major_locator(
+            MaxNLocator(4, steps=[1, 2, 5, 10]) if index + columns >= len(groups) else NullLocator()
+        )
+        panel.yaxis.set_major_locator(NullLocator() if index % columns else MaxNLocator(4, steps=[1, 2, 5, 10]))
         if len(wells) > 1:
-            panel.set_title(literal("\n".join(textwrap.wrap(group, 80 // columns)[:3])), size="small")
+            lines = textwrap.wrap(group, 80 // columns)
+            panel.set_title(
+                literal("\n…".join([lines[0], lines[-1]]) if lines[2:] else "\n".join(lines)), size="small", y=1
+            )
     for panel in axes.flat[len(groups) :]:
         panel.set_visible(False)
-    used = fit.readings[fit.readings["fitted"]]
-    start, last = used["time"].min(), used.groupby("replicate")["time"].max()
-    end = min(fit.readings["time"].max(), start + 2.5 * (last.quantile(0.8) - start) or np.inf)
-    axes[0, 0].set_xlim(start - 0.03 * (end - start), start + 1.03 * (end - start))
-    axes[0, 0].xaxis.set_major_locator(MaxNLocator(4 if columns > 1 else 8, steps=[1, 2, 5, 10]))
     figure.supxlabel("time (h)", size="medium")
-    figure.supylabel(MEASURES[fit.details["measure"]].size.heading, size="medium")
+    figure.supylabel(size.heading, size="medium")
     return figure
 
 
@@ -94,20 +109,29 @@ def _groups(fit: WoundFit) -> dict[str, list[Well]]:
     return wells
 
 
+def _limits(readings: pd.DataFrame, measure: str) -> list[tuple[float, float]]:
+    """Of time and size. A long tail of closed wounds is left off."""
+    last = readings[readings["fitted"]].groupby("replicate")["time"].max()
+    start, sizes = readings["time"].min(), readings.loc[~readings["wild"], measure]
+    end = min(readings["time"].max(), start + (2.5 * (last.quantile(0.8) - start) or np.inf))
+    spans = [(start, end), (min(0, sizes.min()), max(1, sizes.max()))]
+    return [(low - 0.04 * (high - low), high + 0.04 * (high - low)) for low, high in spans]
+
+
 def _wells(panel: Axes, fit: WoundFit, wells: list[tuple[Well, pd.DataFrame]]) -> None:
     measure = MEASURES[fit.details["measure"]]
     seen, fitted, wild = [], [], []
     for well, own in wells:
-        points = np.column_stack([own["time"], own[measure.size.name]])
-        seen.append(points[~own["wild"]])
+        points = np.column_stack([own["time"].to_numpy(), own[measure.size.name].to_numpy()])
+        seen.append(points[~own["wild"].to_numpy()])
         wild.append(points[np.isin(points[:, 0], well["left_out"])])
         found, first = well["quantities"], points[0, 0]
         lag = found["lag"]["median"] if "lag" in found else 0
-        hours = np.array([0, lag, max(lag, points[own["fitted"], 0].max() - first)])
+        hours = np.array([0, lag, max(lag, points[own["fitted"].to_numpy(), 0].max() - first)])
         gaps = well["start"] - measure.fronts * found[measure.rate.name]["median"] * np.maximum(hours - lag, 0)
         fitted.append(np.column_stack([first + hours, 100 - gaps if measure is CLOSURE else gaps]))
-    panel.add_collection(LineCollection(seen, colors=GREY, linewidths=0.7, alpha=0.6))
+    panel.add_collection(LineCollection(seen, colors=GREY, linewidths=0.7, alpha=0.6), autolim=False)
     if sum(map(len, seen)) <= _MOST_DOTS:
         panel.plot(*np.concatenate(seen).T, ".", color=GREY, markersize=4)
-    panel.add_collection(LineCollection(fitted, colors=BLUE, linewidths=1.1, alpha=0.9))
+    panel.add_collection(LineCollection(fitted, colors=BLUE, linewidths=1.1, alpha=0.9), autolim=False)
     panel.plot(*np.concatenate(wild).T, "x", color=RED, markersize=4)

@@ -14,7 +14,7 @@ from .record import Curve
 _BEYOND = np.log(30)  # how far outside the doses the EC50 may lie, a priori
 _SLOPE_MEDIAN, _SLOPE_SPREAD = 1.2, 0.6  # of the log-normal prior of the Hill slope
 _BRACKETED = 0.9  # the least probability of an EC50 between the lowest and the highest dose
-_GRID = (61, 21, 41)  # points in EC50, slope and effect
+_GRID = (41, 17, 31)  # points in EC50, slope and effect
 _FEWEST_DOSES = 4  # the curve's own parameters
 
 

@@ -88,7 +88,9 @@ def layout(table: pd.DataFrame, unit_column: str) -> dict[str, Place]:
     places = places_of(list(units.values()))
     for noun, labels in (("groups", {place.label for place in places}), ("blocks", {place.block for place in places})):
         if len(labels) > MAX_GROUPS:
-            raise InputError(f"{len(labels):,} {noun} are beyond the limit of {MAX_GROUPS}. Fit a few plates at a time.")
+            raise InputError(
+                f"{len(labels):,} {noun} are beyond the limit of {MAX_GROUPS}. Fit a few plates at a time."
+            )
     return dict(zip(units, places, strict=True))
 
 
