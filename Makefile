@@ -34,7 +34,7 @@ validate: $(READY)
 # Every operation, then the peers: about an hour on two idle cores.
 bench: $(READY)
 	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
-	set -e; for each in benchmarks/operations.py benchmarks/reading.py benchmarks/*_peer*.py; do echo "$$each"; $(BIN)/python "$$each"; done
+	set -e; for each in benchmarks/operations.py benchmarks/reading.py benchmarks/wounds.py benchmarks/*_peer*.py; do echo "$$each"; $(BIN)/python "$$each"; done
 
 lint: $(READY)
 	$(BIN)/ruff check .

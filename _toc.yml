@@ -18,6 +18,12 @@ parts:
       - file: chapters/wells-that-differ
       - file: chapters/beyond-the-model
       - file: chapters/case-pc3
+  - caption: Wounds and treatments
+    numbered: 1
+    chapters:
+      - file: chapters/wound-widths
+      - file: chapters/comparing-treatments
+      - file: chapters/case-wounds
   - caption: Tumour spheroids
     numbered: 1
     chapters:
@@ -34,8 +40,10 @@ parts:
       - file: chapters/how-to/fit-a-scratch-assay
       - file: chapters/how-to/plan-an-experiment
       - file: chapters/how-to/read-wounds
+      - file: chapters/how-to/fit-wounds
       - file: chapters/how-to/read-sizes
       - file: chapters/how-to/fit-spheroids
+      - file: chapters/how-to/compare-groups
       - file: chapters/how-to/own-models
       - file: chapters/how-to/reports
       - file: chapters/how-to/cluster

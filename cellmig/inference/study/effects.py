@@ -39,12 +39,12 @@ class Effects:
         """A group's level in the average block. Its error is from its own scatter, that between blocks included."""
         own = self.sample.only([group])
         if len(own.blocks_of(group)) > 1:
-            own = own.by_block
+            own = own.by_block.unweighted()  # a slow day is no less a day for being measured badly
         found = Additive(own.unblocked()).level(group)
         if self._balanced:
             return found
         family = [other for other, head in self.families.items() if head == self.families[group]]
-        adjusted = Additive(self.sample.only(family).by_block).level(group).centre
+        adjusted = Additive(self.sample.only(family).by_block.unweighted()).level(group).centre
         return found if np.isnan(adjusted) else found._replace(centre=adjusted)
 
     def difference(self, group: str, control: str) -> Estimate:

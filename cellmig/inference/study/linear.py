@@ -82,6 +82,10 @@ class Sample:
         """The same values, as if all were of one block."""
         return replace(self, blocks=np.full(len(self.blocks), ""))
 
+    def unweighted(self) -> "Sample":
+        """The same values, with equal weights."""
+        return replace(self, known=np.full(len(self.known), self.known.mean()))
+
     def blocks_of(self, group: str) -> set[str]:
         """The blocks that a group is in."""
         return set(self.blocks[self.groups == group].tolist())
