@@ -117,7 +117,7 @@ class ScratchPlan(Result[PlanDetails]):
         return wording.trust(self.details)
 
     def verdict(self) -> list[str]:
-        """The cheapest design that is precise enough, the best, and what the forecast allows for. `summary` ranks all."""
+        """The cheapest design that is precise enough, the best, and what the forecast allows for."""
         return [*self.finding(), self.trust().reason]
 
     def labels(self) -> list[str]:
