@@ -35,6 +35,7 @@ _SITES = 4000  # of a strip: square roots of counts need enough cells
 _TRUTHS = 8  # in each group
 _OWN_RATES = (-1.0, 1.0)  # of each group's simulated wells, in spreads from the typical one
 _RUNS, _RUNS_PER_STATISTIC = 512, 12
+_ABSENT = 1e-3  # the size below which an effect is not there
 _NORMAL_90 = 3.29  # standard deviations in a 90% interval
 
 
@@ -52,7 +53,7 @@ class Imperfections:
     Attributes:
         spread: The standard deviation between wells of the logarithms of motility and proliferation.
         discrepancy: The model's error in each kind of statistic.
-        effects: The mechanisms and faults that the pilot could not rule out.
+        effects: The mechanisms and faults that the pilot found likelier than not, and any missed cells.
     """
 
     spread: dict[str, float]
@@ -70,7 +71,8 @@ class Imperfections:
             if found := fit["effects"].get(each.name):
                 values = [found["q05"], found["median"], found["q95"]]
                 low, centre, high = np.log(values) if each.logarithmic else values
-                if high - low > 1e-3:
+                # More wells will rule out what the pilot finds unlikely. They cannot rule out missed cells.
+                if abs(high if each is MISSED else centre) > _ABSENT:
                     effects[each.name] = _Effect(float(centre), float(high - low) / _NORMAL_90)
         return cls(spread, DISCREPANCIES | {kind: _mean(size) for kind, size in fit["discrepancy"].items()}, effects)
 

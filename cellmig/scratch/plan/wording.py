@@ -75,7 +75,7 @@ def methods(details: PlanDetails, models: Sequence[str], groups: int) -> str:
         information = (
             "The slopes and the noise of the fit's statistics were estimated by simulating strips of the field. The "
             "pilot's discrepancy and spread between wells were added to that noise, and the mechanisms and imaging "
-            "faults that the pilot left open were integrated out, to give the information about the typical well."
+            "faults that the pilot showed were integrated out, to give the information about the typical well."
         )
     else:
         information = (
