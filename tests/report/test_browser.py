@@ -1,6 +1,7 @@
 """Real reports in headless Chromium, with names that would act if they were not kept as text."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import cellmig
+from cellmig.formatting import number
 from cellmig.report import write_report
 
 pytestmark = pytest.mark.browser
@@ -49,7 +51,8 @@ def test_the_report_opens_alone_and_offline(fit, tmp_path):
         assert page.locator("#answer p").all_inner_texts() == result.finding()
         assert all(sentence in page.locator("main").text_content() for sentence in result.verdict())
         assert page.locator("#caveats li").all_text_contents() == result.warnings
-        assert page.locator("tbody tr").count() == len(result.summary())
+        cells = Counter(" ".join(page.locator("td").all_text_contents()).replace(";", " ").split())
+        assert not Counter(result.summary()["median"].dropna().map(number)) - cells
         assert TREATED in page.locator("#quote").text_content()
         assert page.locator("script").count() == 0
         widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
