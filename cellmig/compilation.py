@@ -15,7 +15,7 @@ from numba.core import event
 from .batches import console
 
 # numba tests a folder with a temporary file. Refused on Windows, Python would try two billion other names.
-tempfile.TMP_MAX = min(tempfile.TMP_MAX, 1000)
+tempfile.TMP_MAX = min(tempfile.TMP_MAX, 1000)  # type: ignore[misc]
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -79,9 +79,11 @@ def warn(messages: list[str], label: str = "Warning") -> None:
 
 def show(facts: dict[str, Any], lines: list[str], as_json: bool) -> None:
     """Print `facts` as JSON, or else `lines`."""
-    from ..result import to_json
+    if as_json:
+        from ..result import to_json
 
-    print(to_json(facts) if as_json else "\n".join(lines))
+        lines = [to_json(facts)]
+    print("\n".join(lines))
 
 
 def deliver(result: "Result", out: Path | None, overwrite: bool, as_json: bool) -> None:

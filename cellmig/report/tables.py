@@ -92,7 +92,7 @@ def _texts(frame: pd.DataFrame) -> pd.DataFrame:
         texts["quantity"] = texts["quantity"].map(_spoken)
     if "q05" in texts and "q95" in texts:
         low, high = texts.pop("q05"), texts.pop("q95")
-        texts[INTERVAL] = (low + " to " + high).where((low != "") & (high != ""), "")
+        texts[INTERVAL] = (low + " to " + high).where((low != "") & (high != "") & (low != "∞"), "")
     order = [*(name for name in texts if name not in _LAST), *(name for name in _LAST if name in texts)]
     return texts[[name for name in order if (texts[name] != "").any()]]
 

@@ -146,13 +146,16 @@ def quoted_rows(study: Study) -> list[int]:
 
     They are any EC50s, then the effects, as ratios where possible, then means. With one or two treatments, every
     clear effect is there. With more, only those on the quantity that changes in the most groups.
+    Doses keep their order, and otherwise clear effects come first.
     """
     names, effects = shown(study), study["differences"]
     clear = {name: sum(own[name]["differs"] for own in effects.values() if name in own) for name in names}
     few = len(effects) <= 2
     lead = names[0] if few else max(names, key=clear.__getitem__)
     wanted = [("ec50", series, name) for series in study["dose_response"] for name in dict.fromkeys([names[0], lead])]
-    for group, own in effects.items():
+    unclear = [group for group, own in effects.items() if lead not in own or not own[lead]["differs"]]
+    for group in effects if study["dose_response"] else sorted(effects, key=unclear.__contains__):
+        own = effects[group]
         spoken = [name for name in names if name in own and (name == lead or (few and own[name]["differs"]))]
         wanted += [("ratio" if "ratio" in own[name] else "difference", group, name) for name in spoken]
     wanted += [("mean", group, lead) for group in study["groups"] if few or lead not in effects.get(group, {})]

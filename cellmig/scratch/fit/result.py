@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...arrays import LEVELS, Array, Interval
 from ...inference import study
-from ...result import QUOTED_ROWS, Result, Trust
+from ...result import Result, Trust
 from ..assay import Assay, Well
 from ..runs import Runs
 from . import wording
@@ -120,15 +120,18 @@ class ScratchFit(Result[ScratchDetails]):
 
     def summary(self) -> pd.DataFrame:
         table = pd.DataFrame([*self._answers(), *self._particulars()], columns=_COLUMNS)
+        if self.details["study"]["differences"]:
+            judged = {(_whose(row), row["quantity"]): row["verdict"] for row in study.rows(self.details["study"])}
+            table["verdict"] = [judged.get(key, "") for key in zip(table["fit"], table["quantity"], strict=True)]
         return table.astype(dict.fromkeys(LEVELS, float))
 
     def quoted(self) -> pd.DataFrame:
         details, table = self.details, self.summary()
         answers = table.head(len(list(self._answers())))
         if len(details["study"]["groups"]) > 1:
-            shown = answers[~answers["fit"].str.contains(" minus ") & (answers["quantity"] == "diffusivity")]
-            ratios = shown[shown["unit"] == ""]
-            return shown if len(shown) <= QUOTED_ROWS else (shown if ratios.empty else ratios).head(QUOTED_ROWS)
+            rows, keys = study.rows(details["study"]), list(zip(answers["fit"], answers["quantity"], strict=True))
+            wanted = [(_whose(rows[place]), rows[place]["quantity"]) for place in study.quoted_rows(details["study"])]
+            return answers.iloc[[keys.index(each) for each in wanted if each in keys]]
         adhesion = ["contact_factor"] if details["fits"][details["main"]]["adheres"] else []
         return answers[answers["quantity"].isin(["diffusivity", *adhesion, "proliferation", "doubling_time"])]
 
@@ -158,13 +161,7 @@ class ScratchFit(Result[ScratchDetails]):
             yield from self._rows(f"group {group}", own)
         for row in study.rows(details["study"]):
             if row["kind"] != "mean":
-                joint = " minus " if row["kind"] == "difference" else " over "
-                name = (
-                    f"EC50 of {row['group']}"
-                    if row["kind"] == "ec50"
-                    else f"group {row['group']}{joint}{row['control']}"
-                )
-                yield name, row["quantity"], row["unit"], row["median"], row["q05"], row["q95"]
+                yield _whose(row), row["quantity"], row["unit"], row["median"], row["q05"], row["q95"]
 
     def _particulars(self) -> Iterator[_Row]:
         details = self.details
@@ -192,6 +189,16 @@ class ScratchFit(Result[ScratchDetails]):
         for name, quantity in self.details["quantities"].items():
             if name in found:
                 yield _row(whose, name, quantity["unit"], found[name])
+
+
+def _whose(row: study.Row) -> str:
+    group, control = row["group"], row["control"]
+    return {
+        "mean": f"group {group}",
+        "difference": f"group {group} minus {control}",
+        "ratio": f"group {group} over {control}",
+        "ec50": f"EC50 of {group}",
+    }[row["kind"]]
 
 
 def _row(whose: str, quantity: str, unit: str, found: Interval) -> _Row:

@@ -56,7 +56,9 @@ def trust(details: ScratchDetails) -> Trust:
         predicted = f" When each well was left out, {coverage:.0%} of its statistics fell in their 90% intervals."
     if not failed:
         reason = f"The model reproduces {data} (p = {check['p_value']:.2g}).{predicted}"
-        return Trust("caution" if details["warnings"] else "passed", reason)
+        if details["warnings"]:
+            return Trust("caution", f"{reason} But read the {counted(len(details['warnings']), 'caveat')}.")
+        return Trust("passed", reason)
     if details["error_free"]:
         return Trust("failed", f"The model does not reproduce {data}, and no error was allowed for: see the warning.")
     gross = [group for group in failed if fits[group]["discrepancy"]["counts"]["q05"] > GROSS]

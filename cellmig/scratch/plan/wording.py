@@ -20,7 +20,7 @@ def finding(plan: "ScratchPlan") -> list[str]:
     return [
         *([_on_target(plan)] if plan.details["target_sd"] else []),
         f"The most informative design is {_in_full(best)}. It is expected to gain "
-        f"{best['information_gain']:.2f} ± {best['error']:.2f} nats over the {'pilot' if pilot else 'prior'}.",
+        f"{number(best['information_gain'])} ± {number(best['error'])} nats over the {'pilot' if pilot else 'prior'}.",
         f"Its expected standard deviations{together} are {_widths(plan, best)}.",
     ]
 
@@ -138,7 +138,7 @@ def _widths(plan: "ScratchPlan", design: Ranked) -> str:
 
 
 def _width(label: str, sd: float, unit: str) -> str:
-    return f"{label} {number(float(f'{sd:.2g}'))} {unit}".rstrip()
+    return f"{label} {number(sd)} {unit}".rstrip()
 
 
 def _joined(prior: Mapping[str, str]) -> str:
