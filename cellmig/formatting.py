@@ -25,6 +25,8 @@ def number(value: float | None) -> str:
 def with_interval(found: Mapping[str, float], unit: str = "", *, explained: bool = False) -> str:
     """A median and its interval: "365 µm²/h (304 to 438)". The first in a text is `explained` as a 90% interval."""
     median = f"{number(found['median'])} {unit}".rstrip()
+    if not number(found["q05"]):  # as for a mean of one replicate
+        return median
     lead = "90% interval " if explained else ""
     return f"{median} ({lead}{number(found['q05'])} to {number(found['q95'])})"
 

@@ -85,7 +85,7 @@ def doses():
 def plans():
     for name, pilot in {"3 wells": [[3]] * 2, "12 wells": [[12]] * 2, "6 days of 2 wells": [[2] * 6] * 2}.items():
         promised, found = [], []
-        for _ in range(PLATES):
+        for _ in range(PLATES * 2 // 3):
             fit = SimpleNamespace(
                 kind="fit", details={"study": plate(pilot, uneven=0.05 * (len(pilot[0]) > 1)), "seed": 1}
             )

@@ -69,7 +69,7 @@ def curves(fit: WoundFit, groups: list[str] | None = None) -> Figure:
         panel.xaxis.set_major_locator(
             MaxNLocator(4, steps=[1, 2, 5, 10]) if index + columns >= len(groups) else NullLocator()
         )
-        panel.yaxis.set_major_locator(NullLocator() if index % columns else MaxNLocator(4, steps=[1, 2, 5, 10]))
+        panel.yaxis.set_major_locator(NullLocator() if index % columns else MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         if len(wells) > 1:
             lines = textwrap.wrap(group, 80 // columns)
             panel.set_title(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ RAGGED = 100.0  # µm
 LEAST_SHARE, UNSCALED_SHARE = 0.6, 0.8  # of the closing, that is fitted of a narrow wound and of one with no width
 MAX_HOURS = 30 * 24
 MAX_WELLS = 10_000
+_LARGEST = 1e15  # a number beyond this is some program's mark for a missing one
 _WIDTH_LIMITS = (10.0, 20_000.0)  # µm
 _USUAL_NOISE, _LEAST_NOISE = 0.03, 0.001  # as shares of the first size
 
@@ -86,6 +88,13 @@ class Curve:
         return sound[: min(count, _first(gaps <= CLOSED * self.first))]
 
 
+class Noise(NamedTuple):
+    """A reading's `likely` error, and the `least` that it can be. They differ if no well can show it."""
+
+    likely: float
+    least: float
+
+
 def curves_of(wounds: pd.DataFrame) -> tuple[Measure, list[Curve]]:
     """The table's measure, and a curve for each well. Refuses a table that no fit could use."""
     measure = _measure(wounds)
@@ -101,16 +110,19 @@ def curves_of(wounds: pd.DataFrame) -> tuple[Measure, list[Curve]]:
     gaps = 100 - values if measure is CLOSURE else values
     curves = [_curve(str(name), measure, times[rows], gaps[rows]) for name, rows in wells.items()]
     noise = plate_noise([curve for curve in curves if not curve.error])
-    curves = [curve if curve.error else _screened(curve, noise) for curve in curves]
+    curves = [curve if curve.error else _screened(curve, noise.likely) for curve in curves]
     _check_units(measure, [curve for curve in curves if not curve.error])
-    return measure, curves
+    return measure, [curve if curve.error else replace(curve, error=_absurdity(curve)) for curve in curves]
 
 
-def plate_noise(curves: Sequence[Curve]) -> float:
+def plate_noise(curves: Sequence[Curve]) -> Noise:
     """The typical error of a sound reading. A well with few readings cannot tell its own."""
     size = float(np.median([opening(curve.gaps) for curve in curves] or 0))
     each = np.array([noise_of(curve.times[~curve.wild], curve.gaps[~curve.wild]) for curve in curves])
-    return _USUAL_NOISE * size if np.isnan(each).all() else max(float(np.nanmedian(each)), _LEAST_NOISE * size)
+    if np.isnan(each).all():
+        return Noise(_USUAL_NOISE * size, _LEAST_NOISE * size)
+    seen = max(float(np.nanmedian(each)), _LEAST_NOISE * size)
+    return Noise(seen, seen)
 
 
 def twins(curves: Sequence[Curve]) -> list[list[str]]:
@@ -152,24 +164,31 @@ def _check_units(measure: Measure, curves: Sequence[Curve]) -> None:
         raise InputError("No closure is above 1, so these seem to be fractions. Give closure in per cent.")
 
 
+def _absurdity(curve: Curve) -> str | None:
+    """What is wrong with one well's units, on a plate whose others are right."""
+    if np.ptp(curve.times) > MAX_HOURS:
+        return f"readings over more than {MAX_HOURS} h. Check the unit of time."
+    if curve.measure is WIDTH and not _WIDTH_LIMITS[0] <= curve.first <= _WIDTH_LIMITS[1]:
+        return f"a first width of {curve.first:g} µm. Check its unit."
+    return None
+
+
 def _curve(name: str, measure: Measure, times: Array, gaps: Array) -> Curve:
-    usable = np.isfinite(times) & np.isfinite(gaps)
+    usable = (np.abs(times) < _LARGEST) & (np.abs(gaps) < _LARGEST)
     order = np.argsort(times[usable], kind="stable")
     times, gaps = times[usable][order], gaps[usable][order]
     curve = Curve(name, measure, times, gaps, np.zeros(len(times), bool))
     if (repeated := np.diff(times) == 0).any():
-        return replace(
-            curve, error=f"It has two readings at {times[1:][repeated][0]:g} h. Give each field its own name."
-        )
+        return replace(curve, error=f"two readings at {times[1:][repeated][0]:g} h. Give each field its own name.")
     if len(times) < 2:
-        return replace(curve, error="It has fewer than two readings.")
+        return replace(curve, error="fewer than two readings.")
     return curve
 
 
 def _screened(curve: Curve, noise: float) -> Curve:
     curve = replace(curve, wild=wild_readings(curve.times, curve.gaps, noise))
     if np.sum(~curve.wild) < 2 or curve.first <= CLOSED * max(np.median(curve.gaps), 0):
-        return replace(curve, error="It shows no wound at its first reading.")
+        return replace(curve, error="no wound at the first reading.")
     return curve
 
 

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..inference import study
 from ..inference.study.places import arrange
 from . import wording
-from .curves import CLOSURE, WIDTH, Curve, Measure, curves_of, plate_noise, twins
+from .curves import CLOSURE, WIDTH, Curve, Measure, Noise, curves_of, plate_noise, twins
 from .diffusivity import EDGE_LIMITS, diffusivity
 from .front import Front, closed_at_once, fit_front
 from .record import HALF_TIME, LAG, Ridge, Well, WoundDetails, quantities
@@ -138,17 +138,18 @@ def _common_sizes(curves: Sequence[Curve], places: Mapping[str, study.Place], co
     return {group: min(sizes.values()) for sizes in unequal for group in sizes}
 
 
-def _fit_well(job: tuple[Curve, float | None], rng: np.random.Generator, *, noise: float) -> _Fitted:
+def _fit_well(job: tuple[Curve, float | None], rng: np.random.Generator, *, noise: Noise) -> _Fitted:
     curve, common = job
 
-    def front(size: float | None) -> Front:
+    def front(error: float, size: float | None = None) -> Front:
         fitted = curve.fitted(size)
         if len(fitted) < 2:
             return closed_at_once(curve.first, curve.times[~curve.wild][1] - curve.times[0])
-        return fit_front(curve.times[fitted] - curve.times[0], curve.gaps[fitted], noise, rng, size)
+        return fit_front(curve.times[fitted] - curve.times[0], curve.gaps[fitted], error, rng, size)
 
-    own = front(None)
-    return _Fitted(curve, own, own if common is None else front(common))
+    own = front(noise.likely)
+    # A guess at the noise must not overrule the scatter that the replicates show.
+    return _Fitted(curve, own, own if common is None and noise.least == noise.likely else front(noise.least, common))
 
 
 def _independent(curves: Sequence[Curve], identical: list[list[str]], places: Mapping[str, study.Place]) -> list[str]:

@@ -85,7 +85,8 @@ def fit_front(times: Array, gaps: Array, noise: float, rng: np.random.Generator,
         own = kind == each
         paths[own] += _wandering(walk[each], precision[each], gaps - paths[own], error[own], rng)
     rate = closing / (hours - lag)
-    least = max(float(np.std(closing)), 0.005 * gaps[0]) / hours
+    doubt = np.diff(np.quantile(closing, [0.16, 0.84]))[0] / 2  # few readings give tails too long for a deviation
+    least = float(max(doubt, 0.005 * gaps[0]) / hours)
     half_time = _crossing(times, paths, start - (start if size is None else size) / 2, lag, np.maximum(rate, least))
     return Front(start, rate, lag if count > 2 else None, half_time, start - paths[:, -1], float(hours), least)
 

@@ -19,7 +19,7 @@ def verdict(details: WoundDetails, parameters: Mapping[str, Interval]) -> list[s
     found, rate = details["study"], MEASURES[details["measure"]].rate
     lines = study.describe(found)
     if parameters:
-        whose = "The" if len(found["groups"]) == 1 else f"In group {reference(found)}, the"
+        whose = "The" if list(found["groups"]) == ["all"] else f"In group {reference(found)}, the"
         text = f"{whose} {rate.label} is {with_interval(parameters[rate.name], rate.unit, explained=True)}"
         if math.isfinite(parameters[HALF_TIME.name]["median"]):
             text += f", and a wound is half closed after {with_interval(parameters[HALF_TIME.name], 'h')}"
@@ -58,7 +58,7 @@ def methods(details: WoundDetails) -> str:
 def failures(curves: Sequence[Curve]) -> list[str]:
     """A sentence for each reason that wells were not fitted."""
     errors = dict.fromkeys(curve.error for curve in curves if curve.error)
-    lines = [f"Not fitted, {_wells([c.name for c in curves if c.error == error])}: {error}" for error in errors]
+    lines = [f"Could not fit {_wells([c.name for c in curves if c.error == error])}: {error}" for error in errors]
     return lines[:5]
 
 

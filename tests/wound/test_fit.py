@@ -54,6 +54,13 @@ def test_two_readings_give_a_speed_and_no_lag():
     assert quantities["speed"]["median"] == pytest.approx(15, rel=0.05) and "lag" not in quantities
 
 
+def test_two_readings_a_well_are_enough_to_compare_groups():
+    times = np.array([0.0, 12])
+    wells = [wound(f"{v}{n}", speed=v + n / 4, lag=0, times=times, seed=n, group=v) for v in (10, 8) for n in range(3)]
+    effect = fit(*wells, control=10).to_dict()["differences"]["8"]["speed"]
+    assert effect["differs"] and effect["ratio"]["median"] == pytest.approx(8.25 / 10.25, abs=0.02)
+
+
 def test_a_wound_that_closed_before_the_second_reading_has_only_a_least_speed():
     result = fit(wound(speed=30, lag=0, times=np.array([0.0, 24])))
     speed = result.parameters()["speed"]
@@ -86,6 +93,7 @@ def test_slowing_fronts_do_not_seem_slower_in_wider_wounds():
         wound("bad").assign(width=0.0),
         wound("bad").assign(width=np.nan),
         wound("bad").assign(time=0.0),
+        wound("bad").assign(width=1e300),
     ],
 )
 def test_one_bad_well_loses_no_other(bad):

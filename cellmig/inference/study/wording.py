@@ -236,9 +236,7 @@ def _detectable(found: Difference, quantity: Quantity) -> str:
 
 
 def _quoted(found: Interval | None, unit: str = "") -> str:
-    if found is None:
-        return ""
-    return f"{number(found['median'])} {unit}".rstrip() if math.isnan(found["q05"]) else with_interval(found, unit)
+    return "" if found is None else with_interval(found, unit)
 
 
 def _heading(quantity: Quantity) -> str:
