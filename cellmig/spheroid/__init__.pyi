@@ -1,3 +1,4 @@
+from .cohort_model import CohortModel as CohortModel
 from .fit import fit_spheroids as fit_spheroids
 from .laws import LAWS as LAWS
 from .laws import PAPER_LAWS as PAPER_LAWS

@@ -18,7 +18,7 @@ from ..parameters import Parameter
 from ..result import QUOTED_ROWS, Result, Trust
 from . import verdict
 from .comparison import end_radius
-from .findings import QUANTITIES, Cohort, Fitted, SpheroidDetails
+from .findings import QUANTITIES, Cohort, Fitted, SpheroidDetails, Weighed
 from .law import Law, LawError
 from .laws import LAWS, law_live_fraction
 from .model import GrowthModel
@@ -209,6 +209,9 @@ class SpheroidFit(Result[SpheroidDetails]):
     def to_dict(self) -> dict[str, Any]:
         """What ``cellmig spheroid fit --json`` prints."""
         plain = {name: value for name, value in self.details.items() if name != "study"}
+        if not self.cohort and len(self.details["spheroids"]) == len(self.spheroids) == 1:  # it may be a mean curve
+            [only] = self.spheroids.values()
+            plain["cohort"] = {key: value for key, value in only.items() if key in Weighed.__annotations__}
         return plain | study.json_keys(self.details["study"])
 
     def _group_rows(self) -> list[tuple[object, ...]]:

@@ -11,6 +11,7 @@ _NEIGHBOURS = 4  # a parabola through these predicts a reading
 _USUAL_NOISE, _USUAL_WEIGHT = 0.02, 2  # stands in, as this many readings, where a curve is too short to show its own
 _WILD_RATE = 1e-3  # of curves with normal errors that lose a reading
 _LEAST_MISS, _LEAST_MISS_AT_A_TURN = 0.1, 0.15  # in the logarithm of the radius
+_GROSS_MISS = 0.6
 _MOST_WILD = 10
 _LEAP = 1.0  # per day in the logarithm of the radius, which is twentyfold in volume
 _LEAST_COMPACTION = 0.04
@@ -72,11 +73,11 @@ def _is_wild(times: Array, radii: Array, index: int) -> bool:
         misses, gains = _misses(times, values)
         own = _roughness(np.delete(times, index), np.delete(values, index), 0.7) / unit
         scatter = np.sqrt((freedom * own**2 + _USUAL_WEIGHT * _USUAL_NOISE**2) / (freedom + _USUAL_WEIGHT))
-        scores.append(misses[index] / unit / (scatter * gains[index] ** 0.75))
+        scores.append(misses[index] / unit / (max(scatter, own) * gains[index] ** 0.75))
     limit = special.stdtrit(freedom + 3 * _USUAL_WEIGHT, _WILD_RATE / len(times))
-    expected = max(radii[index] - misses[index], 1e-9)
-    clear = np.prod(scores) > limit**2 and np.abs(scores).min() > 0.8 * abs(limit)
-    return bool(clear and abs(np.log(radii[index] / expected)) > least)
+    size = abs(np.log(radii[index] / max(radii[index] - misses[index], 1e-9)))
+    agreed = np.abs(scores).min() > 0.8 * abs(limit) or size > _GROSS_MISS
+    return bool(size > least and agreed and np.prod(scores) > limit**2)
 
 
 def _misses(times: Array, values: Array) -> tuple[Array, Array]:
