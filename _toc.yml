@@ -31,6 +31,9 @@ parts:
       - file: chapters/growth-equations
       - file: chapters/evidence
       - file: chapters/cohorts
+      - file: chapters/shared-errors
+      - file: chapters/cores
+      - file: chapters/spheroid-treatments
       - file: chapters/case-spheroids
   - caption: How to
     chapters:
