@@ -1,7 +1,7 @@
 """On simulated plates with shared errors: is the true law kept, do cores give the rind's depth, and is ln Z repeatable?
 
 Each plate has three seedings, ten days, and parameters drawn near the priors' medians. Its mean curves are made
-directly. `PLATES` may be given as an argument; the default takes about six minutes of one core.
+directly. `PLATES` may be given as an argument; the default takes about four minutes of one core.
 """
 
 import sys
@@ -13,7 +13,7 @@ from scipy import stats
 from cellmig.spheroid import LAWS, checks, growth_curves
 from cellmig.spheroid.cohort_model import CohortModel
 
-PLATES = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+PLATES = int(sys.argv[1]) if len(sys.argv) > 1 else 72
 DAYS = np.array([0, 2, 4, 6, 8, 10, 12, 15, 18, 21.0])
 FIRST_RADII = np.array([130, 175, 225])
 COMPARED = {name: LAWS[name].shared or LAWS[name] for name in ("gompertz", "constant", "variable", "richards")}

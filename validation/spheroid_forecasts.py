@@ -1,8 +1,8 @@
 """On real curves: fitted on the first 40% of the days, do the default's 90% forecasts of the last reading hold?
 
 With `--settle`, it shows how the two sizes of the laws' own error in `cellmig.spheroid.forecast` were chosen: on a
-third of WM983b alone, cut at three days, before any other set was scored. Needs the public data, and about two minutes of
-one core either way.
+third of WM983b alone, cut at three days, before any other set was scored. Needs the public data, and about two minutes
+of one core either way.
 """
 
 import sys

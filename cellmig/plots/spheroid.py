@@ -21,7 +21,7 @@ from ..spheroid.result import SpheroidFit
 from . import study
 from .style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, RED, SKY, Captioned, literal, panels, styled
 
-LAW_COLOURS = dict(zip(LAWS, cycle([ORANGE, BLUE, GREEN, RED, PURPLE, SKY])))
+LAW_COLOURS = dict(zip(LAWS, cycle([ORANGE, BLUE, GREEN, RED, SKY, PURPLE])))
 _OWN_COLOURS = ("#332288", "#999933", "#882255", "#44AA99")  # for users' laws
 _MOST_PANELS = 24
 _MOST_LABELS = 32

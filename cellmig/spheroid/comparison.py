@@ -62,9 +62,9 @@ def compare(
     """
     start = window.start if turn is None else max(window.start, turn)
     name = "growth_rate" if start == window.start else "later_growth_rate"
-    rate = Parameter(name, f"volume growth rate from day {start:g} to day {window.end:g}", "per day")
+    rate = Parameter(name, f"growth rate over days {start:g}–{window.end:g}", "per day")
     if first_rates is not None:
-        rate = replace(rate, label=f"volume growth rate on day {start:g}")
+        rate = replace(rate, label=f"growth rate on day {start:g}")
     slack = _SLACK * max(window.end - window.start, 0)
     levelled = all(each.name in final_radii or not len(final_radii) for each in curves if len(each.times) > 2) and all(
         np.median([np.median(final_radii.get(each.name, np.inf)) / each.radii[-1] for each in members]) < _LEVELLED

@@ -97,7 +97,7 @@ def fit_single(curve: Curve, rng: np.random.Generator, settings: Settings) -> Si
     outlooks, ahead = {}, averaged_draws(by_law, checks.probabilities_ahead(fits, models), DRAWS, rng)
     if "reading" in averaged:
         outlooks["forecast"] = Outlook.of(ahead["last"], ahead["then"], ahead["reading"])
-    if "final" in averaged and not (shrinks and shrinks.until == curve.times[-1]):
+    if "final" in averaged and not _halted(curve) and not (shrinks and shrinks.until == curve.times[-1]):
         outlooks["final_radius"] = Outlook.of(ahead["last"], ahead["final"], ahead["final"])
     draws = {f"{law}_{name}": values for law in fits for name, values in models[law].named(fits[law].sample).items()}
     days = np.linspace(curve.start, curve.times[-1], _BAND_DAYS)
@@ -140,6 +140,13 @@ def _implied(model: GrowthModel, sample: Array, day: float | None, rng: np.rando
         implied["then"] = model.curves(sample, np.array([max(day, model.times[-1])]))[:, 0]
         implied["reading"] = model.forecast(sample, rng, np.array([day]))[:, 0]
     return implied
+
+
+def _halted(curve: Curve) -> bool:
+    """Whether it left its growth law when its group parted from the rest: it was dosed, or it stopped growing."""
+    if curve.parts_after is None:
+        return False
+    return bool(curve.place.dose or curve.radii[-1] < 1.05 * np.interp(curve.parts_after, curve.times, curve.radii))
 
 
 def _doubling_time(rate: Array) -> Array:

@@ -18,7 +18,7 @@ from .laws import RICHARDS
 from .model import ERROR_SIZE, FIRST_RADIUS_SPREAD, added_parameters
 from .noise import SCALES
 from .treatment import TREATMENT
-from .wording import POSITIVE, listed, parameters, spheroids
+from .wording import POSITIVE, groups, listed, parameters, spheroids
 
 Laws = Mapping[str, Law]
 _PRIORS = "priors (assumptions about which parameter values are plausible)"
@@ -27,8 +27,8 @@ _SPOKEN_GROUPS = 3  # more are left to the table
 
 def finding(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> list[str]:
     """The sentences that matter most: on the groups if there are any, or else on the law and the growth."""
-    if compared := _groups(details):
-        return compared
+    if compared := _comparison(details):
+        return compared if details["study"]["differences"] else [*compared[:1], *_on_the_law(details, fitted, laws)[:1]]
     law = _on_the_law(details, fitted, laws)
     cores = _cores(details["cohort"], laws)
     return [*law[:1], *cores[:1], *_growth(details, fitted)] or _sizes_alone(details)
@@ -37,7 +37,7 @@ def finding(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> l
 def verdict(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> list[str]:
     """The whole answer."""
     cohort = details["cohort"]
-    sentences = [*_groups(details), *_on_the_law(details, fitted, laws), *_cores(cohort, laws)]
+    sentences = [*_comparison(details), *_on_the_law(details, fitted, laws), *_cores(cohort, laws)]
     if not fitted:
         return sentences or _sizes_alone(details)
     sentences += _growth(details, fitted)
@@ -59,7 +59,7 @@ def verdict(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> l
     )
 
 
-def _groups(details: SpheroidDetails) -> list[str]:
+def _comparison(details: SpheroidDetails) -> list[str]:
     sentences = study.describe(details["study"])
     if sentences and (day := details["parts_after"]) is not None:
         sentences.append(
@@ -81,7 +81,7 @@ def _sizes_alone(details: SpheroidDetails) -> list[str]:
 def _on_the_law(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> list[str]:
     cohort, sentences = details["cohort"], []
     if cohort and cohort["verdict"]:
-        whose = "The cohort" if cohort["groups"] == ["all"] else f"The cohort of {listed(cohort['groups'])}"
+        whose = "The cohort" if cohort["groups"] == ["all"] else f"The cohort of {groups(cohort['groups'])}"
         what = "by its sizes and its cores" if cohort["cores"] else "allowing for the errors that a plate shares"
         sentences += _supports(f"{whose}, {what},", cohort["verdict"], laws)
     if len(fitted) > 1:
@@ -256,7 +256,7 @@ def methods(details: SpheroidDetails, fitted: Sequence[Fitted], laws: Laws) -> s
         sentences += _single_methods(details, laws)
     if fitted and details["law_error"]:
         sentences.append(
-            f"In extrapolations, any Richards's law had prior odds of {RICHARDS.odds_ahead:g} to 1 over each other law. "
+            f"In extrapolations, Richards's law had prior odds of {RICHARDS.odds_ahead:g} to 1 over any other. "
             "They were pulled towards their group's, and given a Student-t error in the logarithm of "
             f"the radius, of {forecast.SHARE_OF_GAIN:.0%} of the growth predicted and a drift that rises to "
             f"{forecast.DRIFT:g} far ahead."

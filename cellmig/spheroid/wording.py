@@ -27,6 +27,11 @@ def spheroids(names: Sequence[str]) -> str:
     return f"Spheroid {names[0]}" if len(names) == 1 else f"Spheroids {_few(names, 4)}"
 
 
+def groups(names: Sequence[str]) -> str:
+    """Group A, or groups A and B."""
+    return f"group {names[0]}" if len(names) == 1 else f"groups {listed(names)}"
+
+
 def days(times: Array) -> str:
     """A few days, and how many more there are."""
     return f"day {times[0]:g}" if len(times) == 1 else f"days {_few([f'{time:g}' for time in times], 5)}"
@@ -165,14 +170,14 @@ def warnings(details: SpheroidDetails, laws: Mapping[str, Law], *, has_cores: bo
 
 def notes(details: SpheroidDetails, *, cropped: tuple[float, float] | None) -> list[str]:
     """What the fit chose for itself."""
-    lines, cohort, groups = [], details["cohort"], details["study"]["groups"]
+    lines, cohort, count = [], details["cohort"], len(details["study"]["groups"])
     if all("error" in each for each in details["spheroids"]):
         lines.append("There are too few readings of each spheroid for a growth law, so only sizes were compared.")
-    if cropped and len(groups) > 1:
+    if cropped and count > 1:
         lines.append(f"Groups were compared on the days that they share, {cropped[0]:g} to {cropped[1]:g}.")
-    if cohort and len(cohort["groups"]) < len(groups):
+    if cohort and len(cohort["groups"]) < count:
         lines.append(
-            f"The cohort's verdict on the laws rests on {listed(cohort['groups'])} alone. It takes up to four "
+            f"The cohort's verdict on the laws rests on {groups(cohort['groups'])} alone. It takes up to four "
             "untreated groups, if they grow alike."
         )
     return lines

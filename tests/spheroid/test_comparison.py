@@ -43,7 +43,7 @@ def test_a_later_treatment_has_no_effect_before_its_day(given):
     fit = quick(sizes, control="control", treated_from=given)
     differences, treated = fit.to_dict()["differences"]["drug"], fit.spheroids["drug/1"]
     assert set(differences) == {"later_growth_rate", "end_radius"} and differences["later_growth_rate"]["differs"]
-    assert "from day 8 to day 20" in fit.finding()[0] and fit.details["parts_after"] == (None if given else 8)
+    assert "over days 8–20" in fit.finding()[0] and fit.details["parts_after"] == (None if given else 8)
     assert treated["quantities"]["growth_rate"]["median"] == pytest.approx(0.6, abs=0.08)
     assert "final_radius" not in treated["quantities"]
 
