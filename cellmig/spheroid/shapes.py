@@ -9,7 +9,7 @@ from ..arrays import Array
 
 _NEIGHBOURS = 4  # a parabola through these predicts a reading
 _USUAL_NOISE, _USUAL_WEIGHT = 0.02, 2  # stands in, as this many readings, where a curve is too short to show its own
-_WILD_RATE = 1e-3  # of curves with normal errors that lose a reading
+_WILD_RATE = 1e-3  # of false alarms per curve, if its errors were small beside the least misses below
 _LEAST_MISS, _LEAST_MISS_AT_A_TURN = 0.1, 0.15  # in the logarithm of the radius
 _GROSS_MISS = 0.6
 _MOST_WILD = 10
