@@ -108,7 +108,7 @@ RICHARDS = Law(
     meaning="growth stops at a set size, gently or abruptly",
     solution=_richards_solution,
     limit=_capacity,
-    odds_ahead=6,  # the paper's three laws all level off gently, and should not outvote the one that need not
+    odds_ahead=15,  # chosen on WM983b, whose stall the paper's three laws all overshoot
 )
 
 
