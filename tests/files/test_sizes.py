@@ -166,3 +166,9 @@ def test_a_core_is_the_necrotic_radius_of_the_same_spheroid(save, content, optio
 def test_a_list_of_sizes_for_each_day_can_be_averaged(save):
     paths = [save(f"Radius (mm)\n0.{day}1\n0.{day}3", f"day{day}.csv") for day in (1, 2)]
     np.testing.assert_allclose(read_sizes(paths, average=True)[["time", "radius"]], [[1, 120], [2, 220]])
+
+
+def test_dates_and_elapsed_times_are_not_mixed(save):
+    paths = [save("Date,Radius (um)\n2024-03-01,1", "a.csv"), save("Day,Radius (um)\n2,1", "b.csv")]
+    with pytest.raises(InputError, match="all times in one way"):
+        read_sizes(paths)

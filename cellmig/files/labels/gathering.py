@@ -12,6 +12,7 @@ from .placing import LABELS, row_sets
 from .treatments import assign_treatments
 
 DESIGN = ("group", "dose", "block", "well")  # the optional columns of every tidy table
+_TWENTY_YEARS = 20 * 365 * 24  # hours; dates count from 1970, and other times from about 0
 
 
 def gather(reading: Reading, sources: list[Source], parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -54,8 +55,8 @@ def _times(reading: Reading, rows: pd.DataFrame, tables: int) -> "pd.Series[floa
             "If ImageJ's row numbers count the frames of a stack, give --column frame=1."
         )
     if reading.dated:
-        if rows["time"].min() * reading.hours < 24 * 365:
-            raise InputError("Some of the times are dates, and others are not. Write them all in one way.")
+        if np.ptp(rows["time"]) * reading.hours > _TWENTY_YEARS:
+            raise InputError("The times span over twenty years. Check the dates, and write all times in one way.")
         reading.notes.append("Times are counted from the earliest date.")
     start = rows["time"].min() if reading.dated else 0
     return (rows["time"] - start).round(9)  # so that 3 × 0.1 and 0.3 are one time
