@@ -1,7 +1,8 @@
-"""How likely it is that cells were missed in crowds, as far as the first frames show.
+"""What may pass for adhesion, or hide it: cells missed in crowds, and cells forced on to sites.
 
-Later frames cannot tell: fewer contacts may as well mean weaker adhesion. But cells that were seeded at random touch as
-often as chance says, so a first frame that looks random has lost few, and one short of contacts may have lost some.
+Later frames cannot show whether cells were missed: fewer contacts may as well mean weaker adhesion. But cells that were
+seeded at random touch as often as chance says, so a first frame that looks random has lost few, and one short of
+contacts may have lost some.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,14 @@ _CHANCE = 0.3  # that any are missed, beforehand
 _SIZE = stats.norm(0.07, 0.04)  # then, of the chance that one neighbour hides a cell: a seventh of a half-full sheet
 _RANDOM_START = 0.6  # the chance that the first frame's true contacts are those of random seeding
 _OTHER_STARTS = stats.cauchy(0, 0.15)  # what adhesion, or the cells' own width, may do instead, on the same scale
+# Contacts per cell, for each cell whose site was taken. It goes beside the taker, so points placed at random gain about
+# 0.5. But a frame that is out of register with the lattice loses about 0.25.
+_MISPLACED = 0.3
+
+
+def misplaced_sd(mapped: Mapped) -> float:
+    """The allowance for contacts that the lattice makes or hides, which all wells share. 0 if it is negligible."""
+    return _MISPLACED * mapped.collided if mapped.collided > 0.01 else 0.0
 
 
 def missed_term(mapped: Mapped) -> Term:

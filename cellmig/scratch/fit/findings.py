@@ -27,9 +27,6 @@ from .model import MECHANISMS, change_time
 from .problem import Draws, Estimate, HeldOut, Problem
 from .result import ScratchFit, arrays_of
 
-# A cell whose site is taken goes beside the taker. Each per cent that does lowers the contact factor by up to this.
-_MIMICKED = 4
-
 
 def result_of(
     problem: Problem,
@@ -120,7 +117,7 @@ def _group_fit(problem: Problem, estimate: Estimate, group: str, draws: Draws) -
         effects=intervals(own.effects),
         held_out=_held_out(own.held_out),
         fit_check=FitCheck(passed=passed, p_value=own.p_value, misses=caveats.in_words(missed, own.better_edges)),
-        adheres=parameters[CONTACT_FACTOR.name]["q95"] + _MIMICKED * problem.mapped.collided < 1
+        adheres=parameters[CONTACT_FACTOR.name]["q95"] < 1
         and problem.mapped.bin_width is None
         and not any(miss.label.kind == "pairs" for miss in missed),
     )

@@ -25,14 +25,15 @@ CROWDING = Parameter("crowding", "crowding exponent k")
 MOTILITY_RISE = Parameter("motility_rise", "rise in motility", "times", logarithmic=True)
 DIVISION_RISE = Parameter("division_rise", "rise in proliferation", "times", logarithmic=True)
 MISSED = Parameter("missed", "chance that one neighbour hides a cell")
+MISPLACED = Parameter("misplaced", "contacts per cell that come of placing cells on sites")
 DRIFT = Parameter("drift", "drift of the stage", "µm a frame")
 MECHANISMS = (CROWDING, MOTILITY_RISE, DIVISION_RISE)
-EFFECTS = (*MECHANISMS, MISSED, DRIFT)
+EFFECTS = (*MECHANISMS, MISSED, MISPLACED, DRIFT)
 QUOTED_DENSITY = 0.25  # at which diffusivity is quoted, if crowding changes it
 
 _RISE = Term(mean=0.4, sd=0.7, reach=0.45, limits=(-3, 3))
 _CROWDING = Term(mean=0.4, sd=0.35, reach=0.2, limits=(-0.5, 1.3))
-_DRIFT_SD, _DRIFT_SPREAD = 25.0, 4.0  # µm a frame
+_DRIFT_SD, _DRIFT_SPREAD = 30.0, 4.0  # µm a frame
 _SLOW_DIVISION = 0.005  # per hour. Below it the term of proliferation is linear, so that it can reach 0
 _AROUND = stats.binom.pmf(np.arange(7), 6, QUOTED_DENSITY)  # of 0 to 6 cells about a pair of sites
 _LAG = 12  # hours
@@ -48,13 +49,20 @@ def change_time(well: Well) -> float | None:
 
 @dataclass(frozen=True, eq=False)
 class WellModel:
-    """How terms set a well's rates and conditions. `longest` is the well that was imaged for longest."""
+    """How terms set a well's rates and conditions.
+
+    Attributes:
+        longest: The well that was imaged for longest.
+        missed: The allowance for missed cells.
+        misplaced: The standard deviation of the allowance for contacts that the lattice itself makes or hides.
+    """
 
     rule: HopRule
     prior: Prior
     spacing: float
     longest: Well
     missed: Term
+    misplaced: float = 0.0
 
     @property
     def rates(self) -> list[str]:
@@ -71,6 +79,8 @@ class WellModel:
             terms[MOTILITY_RISE.name] = _RISE
             if PROLIFERATION.name in terms:
                 terms[DIVISION_RISE.name] = _RISE
+        if self.misplaced:
+            terms[MISPLACED.name] = Term(mean=0, sd=self.misplaced, reach=self.misplaced, fitted=False)
         reach = 1.5 * self.spacing / (len(self.longest.times) - 1)
         drift = Term(mean=0, sd=_DRIFT_SD, reach=reach, spread=_DRIFT_SPREAD, chance=0.5)
         return terms | {MISSED.name: self.missed, DRIFT.name: drift}

@@ -14,8 +14,8 @@ from ..kernels.block import SECONDS_PER_TICK
 from ..placing import Followed
 from ..simulation import run_well
 from ..statistics import Tallies, tally
-from .detection import missed_term
-from .model import DRIFT, Terms, WellModel, drifted
+from .detection import misplaced_sd, missed_term
+from .model import DRIFT, MISPLACED, Terms, WellModel, drifted
 from .problem import Candidate, Prediction, Problem
 from .readouts import Readouts
 
@@ -59,7 +59,10 @@ class WellSimulator:
         if self.miscount:
             errors = rng.normal(0, self.miscount, (len(frames) + 1, 1, counts.shape[-1]))
             counts *= np.exp(errors[1:] - errors[0])
-        return self.readouts(tallies, counts), counts
+        statistics = self.readouts(tallies, counts)
+        if MISPLACED.name in terms:
+            statistics += np.outer(terms[MISPLACED.name], [label.part == "adjacent" for label in self.readouts.labels])
+        return statistics, counts
 
     @cached_property
     def replicate(self) -> Replicate:
@@ -94,7 +97,8 @@ def simulators(problem: Problem, candidate: Candidate) -> dict[str, list[WellSim
     """The wells of each group, under one rule and kind of edge."""
     runs = problem.mapped.runs
     rule, prior = problem.rules[candidate.rule], problem.priors[candidate.rule]
-    model = WellModel(rule, prior, runs.assay.spacing, problem.longest, missed_term(problem.mapped))
+    misplaced = misplaced_sd(problem.mapped) if problem.readouts[0].pairs else 0.0
+    model = WellModel(rule, prior, runs.assay.spacing, problem.longest, missed_term(problem.mapped), misplaced)
     # Beside an open edge, a falling count shows no error.
     error = min(problem.fall, MAX_MISCOUNT) if candidate.edges == "wall" else 0.0
     found = {}

@@ -21,7 +21,7 @@ from ...inference.pooling.emulator import Emulator, Region, moments
 from ..assay import Assay
 from ..fit import ScratchFit
 from ..fit.fitting import POOLED_FRAMES
-from ..fit.model import EFFECTS, MISSED, WellModel
+from ..fit.model import EFFECTS, MISPLACED, MISSED, WellModel
 from ..fit.readouts import DISCREPANCIES, Readouts
 from ..fit.wells import WellSimulator
 from ..rules import MOTILITY, PROLIFERATION
@@ -71,8 +71,8 @@ class Imperfections:
             if found := fit["effects"].get(each.name):
                 values = [found["q05"], found["median"], found["q95"]]
                 low, centre, high = np.log(values) if each.logarithmic else values
-                # More wells will rule out what the pilot finds unlikely. They cannot rule out missed cells.
-                if abs(high if each is MISSED else centre) > _ABSENT:
+                # More wells will rule out what the pilot finds unlikely. They cannot rule out the two allowances.
+                if abs(high if each in (MISSED, MISPLACED) else centre) > _ABSENT:
                     effects[each.name] = _Effect(float(centre), float(high - low) / _NORMAL_90)
         return cls(spread, DISCREPANCIES | {kind: _mean(size) for kind, size in fit["discrepancy"].items()}, effects)
 
@@ -148,7 +148,8 @@ class _Trial:
     def simulator(self) -> WellSimulator:
         (well,), missed = self.assay.wells, self.imperfections.effects.get(MISSED.name, _Effect(0, 0))
         allowance = Term(missed.centre, missed.sd, reach=0.02, limits=(0, 0.3), fitted=False)
-        model = WellModel(self.model.rule, self.model.belief.prior, self.assay.spacing, well, allowance)
+        misplaced = self.imperfections.effects.get(MISPLACED.name, _Effect(0, 0)).sd
+        model = WellModel(self.model.rule, self.model.belief.prior, self.assay.spacing, well, allowance, misplaced)
         readouts = Readouts.of(well, edges=self.assay.edges == "reservoir")
         floor, unmeasured = self.assay.reservoir_cells(well), np.zeros(0, np.int32)
         return WellSimulator(model, well, floor, unmeasured, readouts, miscount=0, turned=False, followed=None)
