@@ -14,6 +14,7 @@ from cellmig import Parameter, plan_power
 from cellmig.inference.study import Unit, compare
 
 PLATES = 600
+MOST_ALARMS = stats.binom.ppf(0.995, PLATES, 0.05) / PLATES
 SPEED = Parameter("speed", "speed", logarithmic=True)
 WELL, FIT = 0.15, 0.05  # standard deviations of the logarithm: between wells, and of each well's estimate
 DOSES = (0, 0.1, 0.3, 1, 3, 10, 30)
@@ -59,11 +60,13 @@ def designs():
         treated = [plate(wells, [1, 0.6] + [1] * 10, **options) for _ in range(PLATES // 2)]
         ours, rival = np.mean([(clear(study)[0], paired(study)) for study in treated], axis=0)
         print(f"{name}: {alarms:.3f}; {ours:.2f}; {rival:.2f}")
+        assert alarms <= MOST_ALARMS and ours >= rival - 0.03
 
 
 def doses():
     null = [plate([[1] * 3] * 7, doses=DOSES)["dose_response"]["all"]["speed"]["trend"] for _ in range(PLATES)]
     print(f"false trends: {np.mean(null):.3f}")
+    assert np.mean(null) <= MOST_ALARMS
     for scatter in (0.05, WELL):
         covered, spans = [], []
         for _ in range(PLATES // 2):
@@ -80,12 +83,13 @@ def doses():
                 spans.append(found["q95"] / found["q05"])
         given = len(covered) / (PLATES // 2)
         print(f"EC50, sd {scatter}: given {given:.2f}, covered {np.mean(covered):.3f}, q95/q05 {np.median(spans):.2f}")
+        assert 0.85 <= np.mean(covered) <= 0.95
 
 
 def plans():
     for name, pilot in {"3 wells": [[3]] * 2, "12 wells": [[12]] * 2, "6 days of 2 wells": [[2] * 6] * 2}.items():
         promised, found = [], []
-        for _ in range(PLATES * 2 // 3):
+        for _ in range(PLATES if len(pilot[0]) == 1 else PLATES // 3):
             fit = SimpleNamespace(
                 kind="fit", details={"study": plate(pilot, uneven=0.05 * (len(pilot[0]) > 1)), "seed": 1}
             )
@@ -94,6 +98,7 @@ def plans():
             promised.append(plan["power"])
             found += clear(plate([wells] * 2, [1, 0.8], uneven=0.05 * bool(plan["blocks"])))
         print(f"pilot of {name}: power promised {np.mean(promised):.2f}, found {np.mean(found):.2f}")
+        assert abs(np.mean(promised) - np.mean(found)) <= 0.05
 
 
 for part in (designs, doses, plans):

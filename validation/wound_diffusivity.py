@@ -37,3 +37,4 @@ for truth, doubling, sheet, _ in product([100, 300, 1000, 2500], [None, 16, 36],
 table = pd.DataFrame(rows, columns=["edge told", "dividing", "edge", "covered", "q95 / q05", "median / truth"])
 summary = {"covered": "mean", "q95 / q05": "median", "median / truth": "median"}
 print(table.groupby(["edge told", "dividing", "edge"]).agg(summary).round(2).to_string())
+assert table.groupby(["edge told", "edge"])["covered"].mean().min() >= 0.85

@@ -37,3 +37,4 @@ for case, (step, correlation, failing) in CASES.items():
             miss = np.abs(found["median"] / truth - 1)
             rows[case] |= {"median miss": miss.median(), "missed by 20%": np.mean(miss > 0.2)}
 print(pd.DataFrame(rows).T.round(3).to_string())
+assert all(row["speed covered"] > 0.85 and row["missed by 20%"] < 0.01 for row in rows.values())

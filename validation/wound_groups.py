@@ -35,6 +35,7 @@ for name, pools, each in (("3 against 3", [wells], 3), ("4 blocks of 1", by_bloc
         ]
         alarms.append(any_clear(compare(units, quantities("width"), control="a", primary="speed")))
     print(f"Untreated PC9 wells, {name}: {np.mean(alarms):.3f}")
+    assert sum(alarms) <= stats.binom.ppf(0.995, SPLITS, 0.05)
 
 
 def fitted(column, effects, days):
@@ -58,3 +59,4 @@ effects = {dose: 1 - 0.8 * dose / (dose + 1.5) for dose in (0, 0.1, 0.3, 1, 3, 1
 found = [fitted("dose", effects, 3).to_dict()["dose_response"]["all"]["speed"]["ec50"] for _ in range(100)]
 covered = [each["q05"] <= 1.5 <= each["q95"] for each in found if each]
 print(f"EC50: given on {len(covered)} of {len(found)} plates, and covered on {sum(covered)}")
+assert stats.binomtest(sum(covered), len(covered), 0.9).pvalue > 0.005
