@@ -77,7 +77,9 @@ def fit_spheroids(
     curves = split_curves(table)
     control = study.check_control(control, {each.name: each.place for each in curves})
     controls = arrange([each.place for each in curves], control).controls
-    curves, notes, parts_after = preparation.prepare(curves, controls, treated_from, keep_forming=from_day is not None)
+    curves, notes, parts_after = preparation.prepare(
+        curves, controls, treated_from, keep_forming=from_day is not None, by_volume=scale == "volume"
+    )
     usable = [each for each in curves if each.fault is None]
     if usable and forecast is not None and forecast < (first := min(each.start for each in usable)):
         raise InputError(f"The forecast is for day {forecast:g}, before the first reading, on day {first:g}.")

@@ -16,7 +16,12 @@ _PLATE_WIDE_MISS = 0.3  # a smaller step that most of a group take together is r
 
 
 def prepare(
-    curves: Sequence[Curve], controls: Mapping[str, str], treated_from: float | None, *, keep_forming: bool
+    curves: Sequence[Curve],
+    controls: Mapping[str, str],
+    treated_from: float | None,
+    *,
+    keep_forming: bool,
+    by_volume: bool = False,
 ) -> tuple[list[Curve], list[str], float | None]:
     """The curves ready to fit, notes on what was assumed, and the day after which groups part, if that was found."""
     usable = [each for each in curves if each.fault is None]
@@ -26,7 +31,7 @@ def prepare(
         _mark_treated(usable, _untreated_groups(usable, controls), treated_from)
     # A wild reading can pass for forming, and forming for wild readings. So those are judged once more after it.
     tamed = [replace(each, warnings=[]) for each in usable]
-    _drop_wild_readings(tamed)
+    _drop_wild_readings(tamed, by_volume)
     formed = _forming_days(tamed, controls)
     notes = wording.means([each.name for each in usable if each.samples is not None])
     if keep_forming:
@@ -36,7 +41,7 @@ def prepare(
         curves = _without_forming(curves, formed)
         notes += wording.forming(formed)
     usable = [each for each in curves if each.fault is None]
-    _drop_wild_readings(usable)
+    _drop_wild_readings(usable, by_volume)
     return list(curves), notes, _mark_parting(usable, controls) if usable and treated_from is None else None
 
 
@@ -68,10 +73,10 @@ def _mark_treated(curves: Sequence[Curve], untreated: set[str], day: float) -> N
             curve.treated_from = day
 
 
-def _drop_wild_readings(curves: Sequence[Curve]) -> None:
+def _drop_wild_readings(curves: Sequence[Curve], by_volume: bool) -> None:
     """Leave out and name each reading that is far out of line, unless its whole group takes that turn."""
     for members in gathered(curves, by_block=True):
-        found = [shapes.wild_readings(each.times, each.radii) for each in members]
+        found = [shapes.wild_readings(each.times, each.radii, by_volume=by_volume) for each in members]
         shared = Counter(round(wild.time, 1) for own in found for wild in own)
         for curve, own in zip(members, found, strict=True):
             dropped = []
@@ -119,8 +124,8 @@ def _mark_parting(curves: Sequence[Curve], controls: Mapping[str, str]) -> float
     means = mean_curves(curves).dropna().apply(np.log)
     if len(means) < FEWEST_READINGS or means.shape[1] < 2:
         return None
-    largest = means.iloc[-1].idxmax()
-    pairs = controls or {label: largest for label in means if label != largest}
+    largest = str(means.iloc[-1].idxmax())
+    pairs = controls or {label: largest for label in means.columns if label != largest}
     if not controls and np.ptp(means.iloc[0]) > _ALIKE:
         return None
     gaps = {label: means[label] - means[other] for label, other in pairs.items() if {label, other} <= set(means)}

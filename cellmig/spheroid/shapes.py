@@ -15,7 +15,7 @@ _GROSS_MISS = 0.6
 _MOST_WILD = 10
 _LEAP = 1.0  # per day in the logarithm of the radius, which is twentyfold in volume
 _LEAST_COMPACTION = 0.04
-_CLEAR_DIP = 5  # times the noise
+_CLEAR = 5  # times the noise
 _LARGE_SWELLING = 0.25
 _SWELLING = 2  # times as fast as any growth that follows
 _PARTING_EVIDENCE = 3  # nats
@@ -43,8 +43,8 @@ class _Dip(NamedTuple):
     depth: float
 
 
-def wild_readings(times: Array, radii: Array) -> list[Wild]:
-    """The readings that are far out of line, judged by the scatter of the others."""
+def wild_readings(times: Array, radii: Array, *, by_volume: bool = False) -> list[Wild]:
+    """The readings that are far out of line, beside the others' scatter: also in volume, if `by_volume`."""
     found: dict[int, Wild] = {}
     places = np.arange(len(times))
     while len(times) > _NEIGHBOURS and len(found) < min(_MOST_WILD, len(times) / 5):
@@ -55,8 +55,12 @@ def wild_readings(times: Array, radii: Array) -> list[Wild]:
         without = {i: _roughness(np.delete(times, i), np.log(np.delete(radii, i)), 1) for i in suspects}
         if not without or not _is_wild(times, radii, index := min(without, key=without.__getitem__)):
             break
+        if by_volume and abs(np.divide(*_misses(times, radii**3))[index]) < _CLEAR * _roughness(
+            np.delete(times, index), np.delete(radii, index) ** 3, 1
+        ):
+            break
         found[places[index]] = Wild(times[index], radii[index], radii[index] * np.exp(-misses[index]))
-        times, radii, places = (np.delete(each, index) for each in (times, radii, places))
+        times, radii, places = np.delete(times, index), np.delete(radii, index), np.delete(places, index)
     # Three or more close together are a phase of the curve, or a step in it.
     ordered = sorted(found)
     runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > _NEIGHBOURS) + 1)
@@ -124,7 +128,7 @@ def compacts_until(times: Array, radii: Array, treated_from: float, *, after_lea
     if rise > _LEAST_COMPACTION and pace < _SWELLING * regrowth:
         return None
     # The corners of a large swelling pass for noise, and the swelling is evidence enough.
-    clear = depth > _CLEAR_DIP * noise(times, radii) or (rise > _LARGE_SWELLING and peak <= 2 and trough > peak + 1)
+    clear = depth > _CLEAR * noise(times, radii) or (rise > _LARGE_SWELLING and peak <= 2 and trough > peak + 1)
     return float(min(times[trough], treated_from)) if clear else None
 
 
@@ -158,7 +162,7 @@ def shrinkage(times: Array, radii: Array) -> Shrinkage | None:
         if logs[top] - logs[0] > max(0.03, 3 * scatter) and logs[top] > logs[-1]:
             return Shrinkage(1 - radii[-1] / radii[top], times[top], times[-1])
         return Shrinkage(-np.expm1(-max(overall, logs[0] - logs[-1])), times[0], times[-1])
-    if dip := _dip(times, radii, max(0.1, _CLEAR_DIP * scatter)):
+    if dip := _dip(times, radii, max(0.1, _CLEAR * scatter)):
         return Shrinkage(1 - radii[dip.trough] / radii[dip.peak], times[dip.peak], times[dip.trough])
     return None
 

@@ -92,7 +92,8 @@ def fit_single(curve: Curve, rng: np.random.Generator, settings: Settings) -> Si
         findings["model_probabilities"] = dict.fromkeys(fits)
     if shrinks or flat:
         findings["verdict"] = None
-    strained = [each for each in models[best].parameters if each.name in checks.against_the_prior(fits[best].evidence)]
+    far_out = checks.against_the_prior(fits[best].evidence)
+    strained = [each for each in models[best].parameters if each.name in far_out]
     findings["warnings"] += wording.spheroid_warnings(findings, settings.laws, shrinks, flat, strained)
     outlooks, ahead = {}, averaged_draws(by_law, checks.probabilities_ahead(fits, models), DRAWS, rng)
     if "reading" in averaged:

@@ -163,13 +163,13 @@ def _growth(details: SpheroidDetails, fitted: Sequence[Fitted]) -> list[str]:
             for each, value in quoted
             if np.isfinite(value["median"])
         ]
-    groups = defaultdict(list)
+    members = defaultdict(list)
     for each in fitted:
-        groups[each.get("group")].append(each)
-    if len(groups) > _SPOKEN_GROUPS:
+        members[each.get("group")].append(each)
+    if len(members) > _SPOKEN_GROUPS:
         return []
     means = details["study"]["groups"]
-    return [_typical(own, group, day, means.get(group or "all", {})) for group, own in groups.items()]
+    return [_typical(own, group, day, means.get(group or "all", {})) for group, own in members.items()]
 
 
 def _typical(members: Sequence[Fitted], group: str | None, day: float | None, means: Mapping[str, Interval]) -> str:

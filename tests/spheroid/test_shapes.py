@@ -72,3 +72,10 @@ def test_shrinking_is_told_from_noise():
     assert sum(bool(shrinkage(days, rng.normal(200, 5, len(days)))) for _ in range(200)) <= 10
     assert shrinkage(np.arange(3.0), np.array([300, 280, 200.0])).share > 0.3
     assert shrinkage(DAYS, np.interp(DAYS, [0, 4, 20], [150, 200, 120])) == pytest.approx((0.4, 4, 20))
+
+
+def test_errors_on_the_volume_do_not_make_small_radii_wild():
+    volumes = np.linspace(160, 400, 30) ** 3 + np.random.default_rng(1).normal(0, 8e5, (20, 30))
+    days, radii = np.arange(30.0), np.cbrt(volumes)
+    assert not any(wild_readings(days, each, by_volume=True) for each in radii)
+    assert wild_readings(days, radii[0] * np.where(days == 20, 2, 1), by_volume=True)[0].time == 20
