@@ -41,21 +41,22 @@ def folder(tmp_path):
     return tmp_path
 
 
-def both_fits_write_reports(environment, folder):
+def the_fits_write_reports(environment, folder):
     run(
         "cellmig scratch fit data/scratch.csv --spacing 24 --select group=control --simulations 3000 --out a",
         environment,
         folder,
     )
     run("cellmig spheroid fit data/spheroids.csv --select spheroid=C1 --out b", environment, folder)
+    run("cellmig wound fit data/wounds.csv --control control --out c", environment, folder)
     return all(
-        (folder / out / name).stat().st_size for out in "ab" for name in ("report.html", "summary.csv", "result.nc")
+        (folder / out / name).stat().st_size for out in "abc" for name in ("report.html", "summary.csv", "result.nc")
     )
 
 
 def test_the_wheel_works_without_the_books_tools(environment, folder):
     assert not re.search("jupyter|sphinx|pytest|dask", run("pip list", environment, folder), re.IGNORECASE)
-    assert both_fits_write_reports(environment, folder)
+    assert the_fits_write_reports(environment, folder)
     assert "pc3_scratch" in run(
         "python -c 'from cellmig import datasets as d; print(d.CHECKSUMS.read_text())'", environment, folder
     )
@@ -69,12 +70,12 @@ def test_the_lowest_allowed_versions_work(folder):
     (folder / "lowest.txt").write_text("\n".join(need.replace(">=", "==") for need in needs))
     run(f"pip install --quiet --no-compile --requirement lowest.txt '{ROOT}'", lowest, folder)
     assert "--spacing" in run("cellmig scratch fit --help", lowest, folder)
-    assert both_fits_write_reports(lowest, folder)
+    assert the_fits_write_reports(lowest, folder)
 
 
 def test_a_git_url_works(environment, folder):
     run(f"pip install --quiet --force-reinstall --no-deps 'git+{ROOT.as_uri()}'", environment, folder)
-    assert both_fits_write_reports(environment, folder)
+    assert the_fits_write_reports(environment, folder)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
