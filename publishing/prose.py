@@ -94,6 +94,9 @@ def role(kind: str, content: str, page: Path) -> str:
         return words or label
     if kind.startswith("py:"):
         return f"`{words or label.rpartition('.')[2]}`"
+    if kind == "doc":
+        other = next(each for each in sources.pages() if each.stem == label.rpartition("/")[2])
+        return link(words or f"“{title(other)}”", other)
     target = targets()[label]
     if kind == "ref":
         return link(words or f"“{target.name}”", target.page, label)
