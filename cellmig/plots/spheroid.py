@@ -403,7 +403,8 @@ def _label_spheroids(axes: Any, names: list[str]) -> None:
 def _log_x(axes: Any) -> None:
     """A logarithmic axis with a few round ticks, well inside it, where they cannot run into the next panel's."""
     axes.set_xscale("log")
-    low, high = np.geomspace(*axes.get_xlim(), 25)[[1, -2]]
+    left, right = axes.get_xlim()
+    low, high = np.geomspace(left, right, 25)[[1, -2]]
     multiples = (1, 2, 5) if high < 20 * low else (1, 3) if high < 100 * low else (1,)
     locator = MaxNLocator(4, steps=[1, 2, 5, 10]) if high < 5 * low else LogLocator(subs=multiples)
     ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
