@@ -24,7 +24,7 @@ _GROWTHS = np.linspace(0, 4, 161) ** 2  # rt
 _DISTANCES = np.linspace(-10, 18, 281)  # beyond the first edge, in √(Dt)
 _CANDIDATES = np.geomspace(*LIMITS, 120)
 _STEPS = 24
-_LEAST_ADVANCE = 2.0  # µm. An edge at half the density stands still at any diffusivity, and noise can put it behind
+_BLUR = 5.0  # µm by which an edge may be misplaced. At half the density it hardly moves, and that much decides
 
 
 class _Reading(NamedTuple):
@@ -33,6 +33,7 @@ class _Reading(NamedTuple):
     edge: float
     sheet: float
     grown: bool
+    shift: float = 0.0
 
 
 def diffusivity(fronts: Sequence[Front], proliferation: float, edge: float | None = None) -> Interval:
@@ -42,9 +43,9 @@ def diffusivity(fronts: Sequence[Front], proliferation: float, edge: float | Non
     """
     faint, dense = EDGE_LIMITS if edge is None else (edge, edge)
     readings = {
-        "q05": _Reading(faint, _SPARSE_SHEET, grown=False),
+        "q05": _Reading(faint, _SPARSE_SHEET, grown=False, shift=-_BLUR),
         "median": _Reading(edge or USUAL_EDGE, _USUAL_SHEET, grown=True),
-        "q95": _Reading(dense, _SPARSE_SHEET, grown=True),
+        "q95": _Reading(dense, _SPARSE_SHEET, grown=True, shift=_BLUR),
     }
     found = {}
     for name, level in LEVELS.items():
@@ -59,7 +60,7 @@ def diffusivity(fronts: Sequence[Front], proliferation: float, edge: float | Non
 def _log_diffusivity(front: Front, closing: float, proliferation: float, reading: _Reading) -> float:
     """At which the two fronts together have the edge's density where the edge was seen."""
     profile = _profiles(reading.sheet)[np.argmin(np.abs(_GROWTHS - proliferation * front.hours))]
-    advance = max(closing / 2, _LEAST_ADVANCE)
+    advance = max(closing / 2, 0) + reading.shift
     distances = np.array([[advance], [front.start.mean() - advance]]) / np.sqrt(_CANDIDATES * front.hours)
     density = np.interp(distances, _DISTANCES, profile).sum(axis=0)
     level = reading.edge * (profile[0] if reading.grown else reading.sheet)
