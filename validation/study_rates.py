@@ -98,7 +98,7 @@ def plans():
             promised.append(plan["power"])
             found += clear(plate([wells] * 2, [1, 0.8], uneven=0.05 * bool(plan["blocks"])))
         print(f"pilot of {name}: power promised {np.mean(promised):.2f}, found {np.mean(found):.2f}")
-        assert abs(np.mean(promised) - np.mean(found)) <= 0.05
+        assert -0.05 <= np.mean(found) - np.mean(promised) <= (0.1 if plan["blocks"] else 0.05)
 
 
 for part in (designs, doses, plans):

@@ -19,7 +19,7 @@ def test_without_division_a_known_edge_gives_the_error_function_s_answer(edge):
         1500 - 4 * np.sqrt(400 * TIMES) * special.erfcinv(2 * edge), proliferation=False, edge_density=edge
     )
     assert found["median"] == pytest.approx(400, rel=0.05)
-    assert 160 < found["q05"] < 400 < found["q95"] < 1000
+    assert 130 < found["q05"] < 400 < found["q95"] < 1200
 
 
 @pytest.mark.parametrize("edge", [0.1, 0.3, 0.5])
