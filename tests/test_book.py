@@ -82,8 +82,8 @@ def test_links_within_the_book_lead_somewhere(name):
     for link in BeautifulSoup(source.read_text("utf-8"), "html.parser").select("article a[href]"):
         url = urlsplit(link["href"])
         if not url.scheme:
-            target = (source.parent / url.path if url.path else source).read_text("utf-8")
-            assert not url.fragment or f'id="{unquote(url.fragment)}"' in target, link
+            target = (source.parent / url.path if url.path else source).read_bytes()
+            assert not url.fragment or f'id="{unquote(url.fragment)}"'.encode() in target, link
 
 
 @pytest.mark.parametrize("width", [390, 940])

@@ -108,7 +108,11 @@ def fit(
     priors: common.PriorsFile = None,
     error_free: ErrorFree = False,
     simulations: Annotated[
-        int | None, Option(metavar="N", help="Simulated data sets, over all rounds. Default: as many as pay.")
+        int | None,
+        Option(
+            metavar="N",
+            help="How many data sets to simulate in all, such as 20000. More take longer. Default: as many as still help.",
+        ),
     ] = None,
     other_spacing: Annotated[
         list[float] | None, Option(metavar="UM", help="Also fit at this spacing, to show how much it matters.")
