@@ -100,7 +100,7 @@ def _forming_days(curves: Sequence[Curve], controls: Mapping[str, str]) -> dict[
     the group's control shows it too or, where no control is named, if every group does.
     """
     groups = {members[0].place.label: members for members in gathered(curves)}
-    compacts = {label: _forms_until(_typical(members)) for label, members in groups.items()}
+    compacts = {label: _group_forms_until(members) for label, members in groups.items()}
     formed = {}
     for label, members in groups.items():
         trusted = label not in controls if controls else len(groups) == 1 or None not in compacts.values()
@@ -134,6 +134,20 @@ def _mark_parting(curves: Sequence[Curve], controls: Mapping[str, str]) -> float
         if curve.place.label in gaps:
             curve.parts_after = day
     return day
+
+
+def _group_forms_until(members: Sequence[Curve]) -> float | None:
+    """The median of unlike curves can dip where none of them does, so most members must show what it shows."""
+    day = _forms_until(_typical(members))
+    if day is None:
+        return None
+
+    def shows(curve: Curve) -> bool:
+        then, before = np.interp(day, curve.times, curve.radii), curve.radii[curve.times < day]
+        dips = before.max(initial=0) > 1.01 * then and curve.radii[curve.times > day].max(initial=0) > 1.03 * then
+        return bool(dips) or shapes.leaps_until(curve.times, curve.radii) is not None
+
+    return day if np.mean([shows(each) for each in members]) > 0.5 else None
 
 
 def _typical(members: Sequence[Curve]) -> Curve:
