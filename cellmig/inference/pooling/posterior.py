@@ -71,10 +71,14 @@ class Hierarchy:
     terms: Mapping[str, Term]
     discrepancies: Mapping[str, float]
 
-    def without(self, names: Sequence[str]) -> Self:
-        """The same, with these terms held at 0."""
-        absent = {name: replace(self.terms[name], mean=0, sd=_ABSENT, spread=0, chance=1) for name in names}
-        return replace(self, terms={**self.terms, **absent})
+    def decided(self, present: Mapping[str, bool]) -> Self:
+        """The same, with each of these terms either certainly there or held at 0."""
+        terms = dict(self.terms)
+        for name, there in present.items():
+            terms[name] = (
+                replace(terms[name], chance=1) if there else replace(terms[name], mean=0, sd=_ABSENT, chance=1)
+            )
+        return replace(self, terms=terms)
 
     def column(self, field: str) -> Array:
         """One field of every term."""
@@ -193,7 +197,11 @@ class Pooled:
     ) -> Self:
         """Adapt the proposal until it covers the posterior of the sizes, starting `near` an earlier fit."""
         size = hierarchy.dimensions
-        proposal = near.proposal if near else Mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
+        proposal = Mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
+        if near:  # which may doubt more terms. Those come last, or else the start is merely poorer
+            proposal = Mixture(
+                np.ones(1), near.proposal.centres[:, :size].copy(), near.proposal.roots[:, :size, :size].copy()
+            )
         for _ in range(_MOST_ADAPTATIONS):
             scores = proposal.sample(draws, rng)
             sizes = hierarchy.sizes(scores)
@@ -233,7 +241,8 @@ class Pooled:
         for own, rows in zip(units, factors[:, :, varying], strict=True):
             pull = -np.einsum("dij,dj->di", rows[places], _with_one(typical))
             own[:, varying] += _gaussian(rows[places][..., varying] + _diagonal(precision), pull, rng)
-        return Draws(typical, units, sizes.at(places))
+        absent = (allowed.sd == _ABSENT) & (allowed.mean == 0)
+        return Draws(np.where(absent, 0, typical), np.where(absent, 0, units), sizes.at(places))
 
     def held_out_scores(self) -> Array:
         """For each unit, the log density of its statistics as the others predict them."""

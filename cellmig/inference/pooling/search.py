@@ -77,8 +77,7 @@ class Search:
         Each unit is predicted from the others. A lone unit has only its evidence, in which each of its statistics is
         predicted from those before.
         """
-        near = self.pooled or self.solve(self.hierarchy, 256, rng)
-        pooled = Pooled.fit(hierarchy, near.tangents, 768, rng, near)
+        pooled = self.solve(hierarchy, 768, rng)
         return float(pooled.held_out_scores().sum()) if len(self.replicates) > 1 else pooled.log_evidence
 
     def learn(self, rng: np.random.Generator) -> Self:

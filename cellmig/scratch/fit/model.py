@@ -82,7 +82,7 @@ class WellModel:
         if self.misplaced:
             terms[MISPLACED.name] = Term(mean=0, sd=self.misplaced, reach=self.misplaced, fitted=False)
         reach = 1.5 * self.spacing / (len(self.longest.times) - 1)
-        drift = Term(mean=0, sd=_DRIFT_SD, reach=reach, spread=_DRIFT_SPREAD, chance=0.5)
+        drift = Term(mean=0, sd=_DRIFT_SD, reach=reach, spread=_DRIFT_SPREAD, chance=0.8)
         return terms | {MISSED.name: self.missed, DRIFT.name: drift}
 
     def start(self, well: Well, counts: Array) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """The default estimator. Each well has rates of its own, and the model is allowed to be only nearly true."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations, compress
 
@@ -19,6 +20,7 @@ from .solutions import Solution, group_estimate, wells_alone
 from .wells import WellSimulator, simulators
 
 _PRICE = 3.0  # nats of held-out score that a mechanism must gain to be as likely as not
+_CHANCE = 0.15  # of each mechanism, while the search lasts
 _NEGLIGIBLE = 0.05  # taken from each choice of mechanisms' weight, so that those which add nothing drop out
 _SIZES = 2048  # draws of the spreads and discrepancies. Many wells pin those down, and need fewer
 
@@ -80,11 +82,17 @@ def _search(
 def _start(wells: Sequence[WellSimulator]) -> Search:
     replicates = [well.replicate for well in wells]
     kinds = {kind: size for kind, size in DISCREPANCIES.items() if any(kind in each.kinds for each in replicates)}
-    return Search.start(Hierarchy(wells[0].model.terms, kinds), replicates)
+    terms = dict(wells[0].model.terms)
+    # So the search stays by the plain model, and judges it fairly, unless the data call for more.
+    for name in [each.name for each in MECHANISMS if each.name in terms]:
+        terms[name] = replace(terms.pop(name), chance=_CHANCE)
+    return Search.start(Hierarchy(terms, kinds), replicates)
 
 
 def _with_only(hierarchy: Hierarchy, mechanisms: Sequence[str]) -> Hierarchy:
-    return hierarchy.without([each.name for each in MECHANISMS if each.name in hierarchy.terms.keys() - mechanisms])
+    return hierarchy.decided(
+        {each.name: each.name in mechanisms for each in MECHANISMS if each.name in hierarchy.terms}
+    )
 
 
 def _solve(job: tuple[Search, Sequence[str]], rng: np.random.Generator) -> Pooled:
