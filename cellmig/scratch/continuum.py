@@ -108,7 +108,7 @@ class _Equation:
 
     def __call__(self, terms: Terms, rng: np.random.Generator) -> Array:
         twin = self.twin
-        counts = rng.poisson(twin.readouts.rows * self._densities(terms))
+        counts = rng.poisson(twin.readouts.rows * self._densities(terms)).astype(float)
         frames = np.arange(1, len(twin.well.times))[:, None]
         counts = drifted(counts, frames * terms[DRIFT.name] * (-1 if twin.turned else 1) / twin.model.spacing)
         errors = rng.normal(0, twin.miscount, (len(frames) + 1, 1, counts.shape[-1]))
