@@ -48,9 +48,7 @@ for index in range(PLATES):
         covered.append(low <= np.minimum(rind(size, values), size).item() <= high)
         widths.append(high - low)
 print(f"The true law had a probability under 0.02 on {sum(rejected)} of {PLATES} plates.")
-print(
-    f"90% intervals held the depth on {sum(covered)} of {len(covered)}, and were {np.median(widths):.0f} µm wide."
-)
+print(f"90% intervals held the depth on {sum(covered)} of {len(covered)}, and were {np.median(widths):.0f} µm wide.")
 
 runs = {name: [CohortModel(law, means).evidence(rng) for _ in range(6)] for name, law in COMPARED.items()}
 spans = [np.ptp([each.value for each in own]) for own in runs.values()]

@@ -82,8 +82,15 @@ def simulate(
     sizes = {name: size for name, size in {"rows": rows, "replicates": replicates}.items() if size is not None}
     experiment = getattr(cellmig.Assay, assay)(times=hours[hours[0] == 0 :], **sizes)
     with staged_file(out, overwrite=overwrite) as staged:
-        parameters = {"motility": motility, "adhesion": adhesion, "proliferation": proliferation}
-        cells = cellmig.simulate(experiment, model=model, **parameters, seed=seed, workers=workers).positions()
+        cells = cellmig.simulate(
+            experiment,
+            model=model,
+            motility=motility,
+            adhesion=adhesion,
+            proliferation=proliferation,
+            seed=seed,
+            workers=workers,
+        ).positions()
         cells.to_csv(staged, index=False)
     common.show(position_facts(cells), [f"Wrote {len(cells):,} simulated positions to {out}."], as_json)
 

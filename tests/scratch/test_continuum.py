@@ -48,7 +48,9 @@ def test_impossible_values_are_refused(wrong):
 
 
 def plate(replicates, crowding):
-    assay = Assay.from_profile([0.6] * 9 + [0] * 22 + [0.6] * 9, rows=120, replicates=replicates, times=[30], spacing=24)
+    assay = Assay.from_profile(
+        [0.6] * 9 + [0] * 22 + [0.6] * 9, rows=120, replicates=replicates, times=[30], spacing=24
+    )
     rates = {"motility": 2 * np.exp(-2.5 * crowding), "adhesion": 0, "proliferation": 0.03}
     return simulate(assay, model="B", **rates, conditions=Conditions(crowding), seed=1, workers=1).positions()
 

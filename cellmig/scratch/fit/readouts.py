@@ -40,7 +40,7 @@ def depth_in_wound(well: Well) -> Array:
     smooth = ndimage.gaussian_filter1d(cells.astype(float), max(1, len(cells) / 40, 10 / crowd))
     empty = smooth < 0.5 * smooth @ smooth / smooth.sum()
     if not empty.any():
-        return np.arange(len(cells)) - len(cells) + 0.5
+        return np.linspace(0.5 - len(cells), -0.5, len(cells))
     return np.where(empty, ndimage.distance_transform_edt(empty) - 0.5, 0.5 - ndimage.distance_transform_edt(~empty))
 
 

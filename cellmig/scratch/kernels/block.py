@@ -148,7 +148,10 @@ class _Block:
 
     def lattices(self, runs: NDArray[np.intp]) -> Lattices:
         """The present lattices of these runs."""
-        return self._sites.view(np.uint8).T[runs // 8] >> (runs % 8).astype(np.uint8)[:, None] & 1
+        octets: Lattices = self._sites.view(np.uint8).T[runs // 8]
+        octets >>= (runs % 8).astype(np.uint8)[:, None]
+        octets &= 1
+        return octets
 
     def seen(self) -> Bits:
         """The cells that a frame taken now would show."""
