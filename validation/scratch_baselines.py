@@ -7,7 +7,7 @@ import numpy as np
 from cellmig import datasets
 from cellmig.scratch.continuum import LATTICE, compare_models
 
-SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 1
+SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2
 DATA = {
     "PC-3, nine wells together": (datasets.pc3_scratch().drop(columns="group"), (1440, 1900)),
     "Jin's counts, by seeding": (datasets.jin2016_columns(), None),
