@@ -33,6 +33,7 @@ def main():
         "PC-3": (datasets.pc3_scratch().drop(columns="group"), {}),
         "PC-3 by seeding": (datasets.pc3_scratch(), {"control": 8000}),
         "Jin": (datasets.jin2016_columns(), {"control": 10000}),
+        "Jin 20000": (datasets.jin2016_columns().query("group == '20000'"), {}),
         "FUCCI": (datasets.fucci_scratch(), {"tracks": datasets.fucci_tracks()}),
     }
     parser = argparse.ArgumentParser(description=__doc__)
@@ -44,7 +45,7 @@ def main():
     for name in options.sets:
         fits = list(run_batches(partial(outcome, *sets[name]), range(options.seeds), seed=0, workers=options.workers))
         table = pd.DataFrame(fits, columns=pd.MultiIndex.from_tuples(fits[0]))
-        numbers = table.drop(columns="verdict").astype(float)
+        numbers = table.drop(columns="verdict", level=0).astype(float)
         levels = numbers[["q05", "median", "q95"]]
         ranges = ((levels.max() - levels.min()) / levels.median()).groupby(level=0).max()
         changed = [verdict for verdict, count in table["verdict"].nunique().items() if count > 1]

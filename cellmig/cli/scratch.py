@@ -118,7 +118,7 @@ def fit(
         int | None,
         Option(
             metavar="N",
-            help="How many data sets to simulate in all, such as 20000. More take longer. Default: as many as still help.",
+            help="How many data sets to simulate in all, such as 20000. Default: as many as still help.",
         ),
     ] = None,
     other_spacing: Annotated[

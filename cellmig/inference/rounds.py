@@ -101,7 +101,7 @@ def learned_abc(
     budgets = [None if simulations is None else (simulations + index) // count for index in range(count)]
     with serial_linear_algebra(), progress("Fitting", 100 * count) as advance:
         last = {
-            name: _Search(candidate, summaries, rng, _SECONDS / count).run(budget, advance)
+            name: _Search(candidate, summaries, rng, _SECONDS / count, nearest_approach).run(budget, advance)
             for (name, candidate), budget in zip(candidates.items(), budgets, strict=True)
         }
         reached = {
@@ -166,6 +166,7 @@ class _Search:
     observed: Array
     rng: np.random.Generator
     seconds: float
+    nearest_approach: bool
     tables: list[Table] = field(default_factory=list)
 
     @property
@@ -217,6 +218,9 @@ class _Search:
         self._simulate(region, size // 2)
         training = region.select(self.tables)
         self._simulate(region, size - size // 2)
-        return _Round(
-            region, Neighbours.find(training, region.select(self.tables[-1:]), self.observed, self.rng), self.spent
-        )
+        reference = region.select(self.tables[-1:])
+        found = Neighbours.find(training, reference, self.observed, self.rng)
+        if self.nearest_approach and found.out_of_reach(self.observed):
+            # What was learned from the simulations means nothing so far from them, so the nearest stand in.
+            found = Neighbours.find(training, reference, found.likest(self.observed), self.rng)
+        return _Round(region, found, self.spent)

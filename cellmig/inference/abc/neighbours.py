@@ -67,6 +67,13 @@ class Neighbours:
             held.append(np.abs((draws < scores[trial]).mean(axis=0) - 0.5) <= 0.45)
         return np.mean(held, axis=0)
 
+    def likest(self, observed: Array) -> Array:
+        """The mean summaries of the few simulations that are most like the data, summary by summary."""
+        simulated = self.training.summaries
+        spread = simulated.std(axis=0)
+        offsets = (simulated - observed)[:, spread > 0] / spread[spread > 0]
+        return simulated[_nearest(offsets, 20)].mean(axis=0)
+
     def out_of_reach(self, observed: Array) -> bool:
         """Whether the data lie well beyond every simulation: in one summary, or in how the summaries go together."""
         simulated = np.vstack([self.training.summaries, self.reference.summaries])

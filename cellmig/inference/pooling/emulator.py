@@ -82,8 +82,7 @@ class Emulator:
         """Regress, from the `moments` of simulations in the region."""
         count, size = sums[0, 0], len(replicate.observed)
         terms = len(sums) - size
-        penalty = np.where(np.arange(terms) > len(region.centre), 2.0, 1e-6)  # steadies the curvature of few draws
-        coefficients = np.linalg.solve(sums[:terms, :terms] + np.diag(penalty), sums[:terms, terms:])
+        coefficients = _regression(sums, terms, len(region.centre), replicate.resolution)
         to_residuals = np.vstack([-coefficients, np.eye(size)])
         scatter = to_residuals.T @ sums @ to_residuals
         variance = np.diag(scatter) / max(count - terms, 1)
@@ -110,6 +109,19 @@ class Emulator:
         )
         slopes = (above - below).T @ np.linalg.inv(self.region.root)
         return np.column_stack([slopes, value[0] - slopes @ (self.region.centre + self.region.root @ offsets)])
+
+
+def _regression(sums: Array, terms: int, parameters: int, resolution: Array) -> Array:
+    """Coefficients, with each curved term shrunk by how little it does for the statistics together.
+
+    Most are nearly 0, and their noise would pass into every slope away from the centre.
+    """
+    products, crossed, curved = sums[:terms, :terms], sums[:terms, terms:], np.arange(terms) > parameters
+    inverse = np.linalg.inv(products + np.diag(np.where(curved, 2.0, 1e-6)))
+    plain = inverse @ crossed
+    noise = (np.diag(sums)[terms:] - (plain * crossed).sum(axis=0)) / max(sums[0, 0] - terms, 1) + resolution**2 / 10
+    signal = np.maximum(np.mean(plain**2 / noise, axis=1) / inverse.diagonal() - 1, 0.1) * inverse.diagonal()
+    return np.linalg.solve(products + np.diag(np.where(curved, 1 / signal, 1e-6)), crossed).astype(float)
 
 
 def _quadratic_terms(offsets: Array) -> Array:

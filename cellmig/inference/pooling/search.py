@@ -18,7 +18,7 @@ _LONGEST_STEP = 2.5  # of a term's reach, in one round
 _ARRIVED, _LEFT = 1.1, 1.7  # the posterior mean's largest offset from a region's centre, in its standard deviations
 _HOPELESS = 25.0  # nats of evidence behind a rival, from which a model gets no last round
 _AFFORDED = 0.87  # the cheapest share of a region, which alone is simulated: a batch costs as much as its dearest draw
-_SECONDS = 8.0  # of one core, for the last round by default
+_SECONDS = 14.0  # of one core, for the last round by default
 
 
 class Training(NamedTuple):
@@ -131,7 +131,7 @@ def run_searches(
 
     def rest(search: Search, unit: int) -> int:
         """The errors of several units' emulators average out, so each of them needs fewer draws."""
-        training, most = search.trainings[unit], np.clip(16 // len(search.replicates), 2, 8)
+        training, most = search.trainings[unit], np.clip(32 // len(search.replicates), 2, 8)
         cost = search.replicates[unit].seconds(search.hierarchy.named(training.region.centre[None]))[0]
         batches = int(np.clip(seconds / cost, 1, most))
         return max(0, batches * _BATCH - training.draws) if search in hopeful else 0

@@ -79,7 +79,8 @@ def fit_scratch(
     if error_free and tracks is not None:
         raise InputError("The error-free fit does not use tracks. Leave out --tracks or --error-free.")
     frames = MAX_FRAMES if error_free else POOLED_FRAMES
-    mapping = partial(map_cells, cells, field=field, across=across, edges=edges, floor=floor, tracks=tracks, seed=rng)
+    # Ties between free sites are always broken the same way, so that every seed fits the same frames.
+    mapping = partial(map_cells, cells, field=field, across=across, edges=edges, floor=floor, tracks=tracks, seed=0)
     mapped, *others = (mapping(spacing=each, max_frames=frames) for each in (spacing, *other_spacings))
     places = study.layout(cells, "replicate")
     control = study.check_control(control, places)

@@ -6,7 +6,7 @@ normal score of its prior, the mechanisms' sizes, the chance of missing a cell, 
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...parameters import Parameter
 from ..assay import Well
 from ..conditions import Conditions
 from ..priors import quantities
-from ..rules import PROLIFERATION, HopRule, diffusivity, rates_of
+from ..rules import CONTACT_FACTOR, PROLIFERATION, HopRule, diffusivity, rates_of
 
 CROWDING = Parameter("crowding", "crowding exponent k")
 MOTILITY_RISE = Parameter("motility_rise", "rise in motility", "times", logarithmic=True)
@@ -32,6 +32,8 @@ EFFECTS = (*MECHANISMS, MISSED, MISPLACED, DRIFT)
 QUOTED_DENSITY = 0.25  # at which diffusivity is quoted, if crowding changes it
 
 _RISE = Term(mean=0.4, sd=0.7, reach=0.45, limits=(-3, 3))
+_SCORE = Term(mean=0, sd=1, reach=0.35, limits=(-5, 5))
+_UNSEEN_CONTACT = 0.3  # the standard deviation of the contact factor's logarithm, where no pairs are seen
 _CROWDING = Term(mean=0.4, sd=0.35, reach=0.2, limits=(-0.5, 1.3))
 _DRIFT_SD, _DRIFT_SPREAD = 30.0, 4.0  # µm a frame
 _SLOW_DIVISION = 0.005  # per hour. Below it the term of proliferation is linear, so that it can reach 0
@@ -55,6 +57,7 @@ class WellModel:
         longest: The well that was imaged for longest.
         missed: The allowance for missed cells.
         misplaced: The standard deviation of the allowance for contacts that the lattice itself makes or hides.
+        pairs: Whether the data show which cells touch.
     """
 
     rule: HopRule
@@ -63,6 +66,7 @@ class WellModel:
     longest: Well
     missed: Term
     misplaced: float = 0.0
+    pairs: bool = True
 
     @property
     def rates(self) -> list[str]:
@@ -73,7 +77,7 @@ class WellModel:
     def terms(self) -> dict[str, Term]:
         """Each term's prior. That of a rate is a wide stand-in for the true one, which `prior_weights` restores."""
         terms = {name: self._rate_term(name) for name in self.rates}
-        terms |= {_score(name): Term(mean=0, sd=1, reach=0.35, limits=(-5, 5)) for name in self.rule.priors}
+        terms |= dict.fromkeys(map(_score, self.rule.priors), _SCORE) if self.pairs else self._near_neutral()
         terms[CROWDING.name] = _CROWDING
         if change_time(self.longest) is not None:
             terms[MOTILITY_RISE.name] = _RISE
@@ -171,6 +175,22 @@ class WellModel:
         hops = np.log(self.hops(terms) + 1e-9)
         movement = self.rates[0]
         return {**terms, movement: terms[movement] - np.maximum(hops - np.quantile(hops, 0.96), 0)}
+
+    def _near_neutral(self) -> dict[str, Term]:
+        """Counts cannot tell adhesion from a lower motility, so a moderate amount is allowed for and never fitted."""
+        names = list(self.rule.priors)
+        if not names:
+            return {}
+        scores = special.ndtri(stats.qmc.Halton(len(names), scramble=False).random(1025)[1:])
+        rates = {name: np.full(len(scores), self._rate_term(name).mean) for name in self.rates}
+        factor = self.quantities(rates | dict(zip(map(_score, names), scores.T, strict=True)))[CONTACT_FACTOR.name]
+        weights = special.softmax(-((np.log(factor + 1e-9) / _UNSEEN_CONTACT) ** 2) / 2)
+        means = weights @ scores
+        sds = np.sqrt(weights @ (scores - means) ** 2) + 0.01
+        return {
+            _score(name): replace(_SCORE, mean=mean, sd=sd, fitted=False)
+            for name, mean, sd in zip(names, means, sds, strict=True)
+        }
 
     def _rate_term(self, name: str) -> Term:
         least, low, high, most = _to_term(name, self.prior.distributions[name].ppf([0.001, 0.16, 0.84, 0.999]))

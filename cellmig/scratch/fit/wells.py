@@ -97,8 +97,9 @@ def simulators(problem: Problem, candidate: Candidate) -> dict[str, list[WellSim
     """The wells of each group, under one rule and kind of edge."""
     runs = problem.mapped.runs
     rule, prior = problem.rules[candidate.rule], problem.priors[candidate.rule]
-    misplaced = misplaced_sd(problem.mapped) if problem.readouts[0].pairs else 0.0
-    model = WellModel(rule, prior, runs.assay.spacing, problem.longest, missed_term(problem.mapped), misplaced)
+    pairs = problem.readouts[0].pairs
+    misplaced = misplaced_sd(problem.mapped) if pairs else 0.0
+    model = WellModel(rule, prior, runs.assay.spacing, problem.longest, missed_term(problem.mapped), misplaced, pairs)
     # Beside an open edge, a falling count shows no error.
     error = min(problem.fall, MAX_MISCOUNT) if candidate.edges == "wall" else 0.0
     found = {}

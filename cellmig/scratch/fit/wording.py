@@ -148,6 +148,11 @@ def _spread(details: ScratchDetails, fit: GroupFit) -> Iterator[str]:
 
 def _adhesion(details: ScratchDetails, fit: GroupFit, by_rule: ByRule) -> Iterator[str]:
     factor = fit["parameters"]["contact_factor"]
+    if factor["q05"] == factor["q95"]:  # a rule with no parameters
+        return
+    if details["counts_only"] and not details["error_free"]:
+        yield "No claim is made about adhesion, since counts per column do not show it. The intervals allow for some."
+        return
     size = f"a cell with two neighbours hops {with_interval(factor, 'times')} as readily as a lone one"
     if fit["adheres"]:
         yield f"The cells adhere: {size}. That holds for this spacing only."

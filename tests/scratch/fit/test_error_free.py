@@ -45,6 +45,8 @@ def test_wrong_edges_fail_the_check(paper_cells):
     fit = fit_scratch(paper_cells, **QUICK, edges="wall")
     assert not fit.details["fit_check"]["passed"] and fit.trust().level == "failed"
     assert "--edges reservoir" in fit.warnings[0]
+    # Walls nearly mimic the profile at a lower motility, and the nearest approach must find that.
+    assert 5 < fit.parameters()["motility"]["median"] < 45
 
 
 def test_a_saved_fit_loads_whole_and_opens_in_arviz(untold, tmp_path):
