@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..inference import study
 from ..inference.pooling import Hierarchy, Pooled, Replicate, Search, Term, run_searches
 from .fit.fitting import POOLED_FRAMES
-from .fit.model import DIVISION_RISE, DRIFT, MOTILITY_RISE, QUOTED_DENSITY, Terms, WellModel, change_time, drifted
+from .fit.model import DIVISION_RISE, DRIFT, MOTILITY_RISE, QUOTED_DENSITY, Terms, WellModel, change_time
 from .fit.pooled import estimate_pooled
 from .fit.problem import Draws, Problem
 from .fit.readouts import DISCREPANCIES
@@ -109,10 +109,7 @@ class _Equation:
     def __call__(self, terms: Terms, rng: np.random.Generator) -> Array:
         twin = self.twin
         counts = rng.poisson(twin.readouts.rows * self._densities(terms)).astype(float)
-        frames = np.arange(1, len(twin.well.times))[:, None]
-        counts = drifted(counts, frames * terms[DRIFT.name] * (-1 if twin.turned else 1) / twin.model.spacing)
-        errors = rng.normal(0, twin.miscount, (len(frames) + 1, 1, counts.shape[-1]))
-        return twin.readouts(tally(twin.frames, [])._replace(counts=counts * np.exp(errors[1:] - errors[0])))
+        return twin.readouts(tally(twin.frames, [])._replace(counts=twin.photographed(counts, terms, rng)))
 
     def _densities(self, terms: Terms) -> Array:
         model, well = self.twin.model, self.twin.well

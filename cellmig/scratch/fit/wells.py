@@ -53,16 +53,21 @@ class WellSimulator:
     def run(self, terms: Terms, rng: np.random.Generator) -> tuple[Array, Array]:
         """The statistics (runs, statistics), and the cells seen in each column (later frames, columns, runs)."""
         tallies = self._tallies(*self.model.conditions(terms), rng)
-        frames = np.arange(1, len(self.well.times))[:, None]
-        drift = -terms[DRIFT.name] if self.turned else terms[DRIFT.name]
-        counts = drifted(tallies.counts, frames * drift / self.model.spacing)
-        if self.miscount:
-            errors = rng.normal(0, self.miscount, (len(frames) + 1, 1, counts.shape[-1]))
-            counts *= np.exp(errors[1:] - errors[0])
+        counts = self.photographed(tallies.counts, terms, rng)
         statistics = self.readouts(tallies, counts)
         if MISPLACED.name in terms:
             statistics += np.outer(terms[MISPLACED.name], [label.part == "adjacent" for label in self.readouts.labels])
         return statistics, counts
+
+    def photographed(self, counts: Array, terms: Terms, rng: np.random.Generator) -> Array:
+        """The `counts` (later frames, columns, runs) as seen from a stage that drifts, by a count that errs."""
+        frames = np.arange(1, len(self.well.times))[:, None]
+        drift = -terms[DRIFT.name] if self.turned else terms[DRIFT.name]
+        counts = drifted(counts, frames * drift / self.model.spacing)
+        if self.miscount:
+            errors = rng.normal(0, self.miscount, (len(frames) + 1, 1, counts.shape[-1]))
+            counts *= np.exp(errors[1:] - errors[0])
+        return counts
 
     @cached_property
     def replicate(self) -> Replicate:
