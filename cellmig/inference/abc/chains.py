@@ -27,6 +27,7 @@ _POPULATION = 200  # states accepted in a round of tuning; sets the acceptance r
 _TUNING_ROUNDS = 8
 _DRAWS_PER_CALL = 3072  # more would keep more cores busy, but waste more simulations when the chains move
 _PATIENCE = 20  # a chain is stuck after this many of the waits that the target acceptance implies
+_ENOUGH_DRAWS = 200  # effective ones
 _SLACK = 1.2  # a round of tuning may need a tolerance this much wider than the last round's
 
 # The distances of simulations at these parameters. Those beyond the limits, if any are given, may be understated.
@@ -209,11 +210,13 @@ def _diagnose(states: Array, tolerance: Array, prior: Prior) -> Chains:
     rhat = array_stats.rhat(thinned)
     # End to end: side by side, many short chains never show their correlation dying out, which understates the size.
     ess = array_stats.ess(thinned.reshape(len(thinned), 1, -1), method="mean")
+    # Many short chains differ by chance alone: each half of one holds only so many independent draws.
+    by_chance = np.sqrt(1 + 2 * len(states) / np.maximum(ess, _ENOUGH_DRAWS))
     warnings = [
         f"The chains disagree about {name} (R-hat {disagreement:.2f}, effective sample size {size:.0f}). "
         "Take more steps, or raise the tolerance or the target acceptance."
-        for name, size, disagreement in zip(prior.names, ess, rhat, strict=True)
-        if not (disagreement <= 1.05 and size >= 200)
+        for name, size, disagreement, usual in zip(prior.names, ess, rhat, by_chance, strict=True)
+        if not (disagreement <= 1.05 * usual and size >= _ENOUGH_DRAWS)
     ]
     if frozen := int((~moved.any(axis=1)).sum()):
         warnings.append(f"{frozen} of {len(states)} chains never moved. Take more steps, or raise the tolerance.")
