@@ -20,7 +20,11 @@ pytestmark = pytest.mark.browser
 HTML = sources.ROOT / "_build" / "html"
 PAGES = list(map(sources.page_name, sources.pages()))
 NOTEBOOKS = [sources.page_name(page) for page in sources.pages() if sources.is_notebook(page)]
-SLIDERS = [sources.page_name(page) for page in sources.pages() if "plots.slider(" in page.read_text("utf-8")]
+SLIDERS = [
+    sources.page_name(page)
+    for page in sources.pages()
+    if sources.is_notebook(page) and "plots.slider(" in page.read_text("utf-8")
+]
 PROSE = """() => {
     const article = document.querySelector('article').cloneNode(true);
     article.querySelectorAll('pre, code, script, style, mjx-container').forEach(each => each.remove());

@@ -220,7 +220,7 @@ class _Search:
         self._simulate(region, size - size // 2)
         reference = region.select(self.tables[-1:])
         found = Neighbours.find(training, reference, self.observed, self.rng)
-        if self.nearest_approach and found.out_of_reach(self.observed):
+        if self.nearest_approach and found.extrapolates(self.observed):
             # What was learned from the simulations means nothing so far from them, so the nearest stand in.
             found = Neighbours.find(training, reference, found.likest(self.observed), self.rng)
         return _Round(region, found, self.spent)

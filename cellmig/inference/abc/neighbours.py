@@ -12,6 +12,7 @@ from ..regression import Locator
 from .adjustment import adjusted, count_parts
 
 _COVERAGE_TRIALS = 200  # and half as many where each needs a mixture
+_WILD = 10  # standard deviations
 _MOST_COMPARED = 1000  # simulations whose distances from each other are measured
 
 
@@ -73,6 +74,12 @@ class Neighbours:
         spread = simulated.std(axis=0)
         offsets = (simulated - observed)[:, spread > 0] / spread[spread > 0]
         return simulated[_nearest(offsets, 20)].mean(axis=0)
+
+    def extrapolates(self, observed: Array) -> bool:
+        """Whether the learned summaries put the data far beyond all the simulations that they were learned from."""
+        variates = self.locate.learned.variates
+        simulated = variates(self.training.summaries)
+        return bool((np.abs(variates(observed) - simulated.mean(axis=0)) > _WILD * simulated.std(axis=0)).any())
 
     def out_of_reach(self, observed: Array) -> bool:
         """Whether the data lie well beyond every simulation: in one summary, or in how the summaries go together."""

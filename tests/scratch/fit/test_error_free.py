@@ -79,14 +79,14 @@ def test_the_wound_closes_when_diffusion_says_so(positions):
 
 
 def test_another_spacing_is_fitted_on_request(positions, near):
-    # On a finer lattice the same cells touch less, which the fit must read as repulsion.
+    # The cells were simulated 26 µm apart. On another lattice their contacts mean something else.
     cells = positions(Assay.ideal(columns=30, rows=90, replicates=2, times=[3, 6]), adhesion=0)
-    fit = fit_scratch(cells, **QUICK, other_spacings=[23])
+    fit = fit_scratch(cells, **QUICK | {"spacing": 23}, other_spacings=[26])
     (other,) = fit.to_dict()["spacings"]
     factor = other["parameters"]["contact_factor"]["median"]
-    assert near(fit_scratch(cells, **QUICK | {"spacing": 23}), "contact_factor", factor, sd=0.1)
+    assert near(fit_scratch(cells, **QUICK), "contact_factor", factor, sd=0.1)
     assert not near(fit, "contact_factor", factor, sd=0.1)
-    assert "spacing 23 µm" in set(fit.summary()["fit"])
+    assert "spacing 26 µm" in set(fit.summary()["fit"])
 
 
 def test_groups_are_fitted_apart_and_compared_by_their_wells(positions, near):
