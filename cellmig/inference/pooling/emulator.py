@@ -72,7 +72,6 @@ class Emulator:
 
     region: Region
     coefficients: Array  # (terms, statistics)
-    noise: Array  # each statistic's standard deviation
     whitening: Array
     exposure: Array
     kinds: NDArray[np.intp]
@@ -98,7 +97,7 @@ class Emulator:
                 covariance += np.diag(added[members])
                 exposure[members], whitening[block] = linalg.eigh(replicate.correlation[block], covariance)
                 places[members] = place
-        return cls(region, coefficients, np.sqrt(variance + added), whitening, exposure, places)
+        return cls(region, coefficients, whitening, exposure, places)
 
     def tangent(self, point: Array) -> Array:
         """Simulated less observed near `point`, as a matrix that multiplies the parameters with a 1 appended."""

@@ -137,13 +137,13 @@ class Tangents:
     @classmethod
     def at(cls, emulators: Sequence[Emulator], points: Array) -> Self:
         """Each unit's emulator, at that unit's point."""
-        shape = len(emulators), max(len(each.noise) for each in emulators)
+        shape = len(emulators), max(len(each.kinds) for each in emulators)
         lines, exposure, kinds = np.zeros((*shape, points.shape[1] + 1)), np.zeros(shape), np.zeros(shape, np.intp)
         for unit, (each, point) in enumerate(zip(emulators, points, strict=True)):
-            own = unit, slice(len(each.noise))
+            own = unit, slice(len(each.kinds))
             lines[own], exposure[own], kinds[own] = each.whitening.T @ each.tangent(point), each.exposure, each.kinds
         constant = [
-            len(each.noise) * np.log(2 * np.pi) - 2 * np.linalg.slogdet(each.whitening)[1] for each in emulators
+            len(each.kinds) * np.log(2 * np.pi) - 2 * np.linalg.slogdet(each.whitening)[1] for each in emulators
         ]
         return cls(lines, exposure, kinds, np.array(constant))
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from ...arrays import Interval
-from ...formatting import counted, number, with_interval
+from ...formatting import counted, named, number, with_interval
 from .effects import ENOUGH_BLOCKS
 from .record import Difference, Quantity, Study, judgement, shown, size
 
@@ -244,7 +244,7 @@ def _heading(quantity: Quantity) -> str:
 
 
 def _groups(names: Collection[str]) -> str:
-    return f"{'Group' if len(names) == 1 else 'Groups'} {listed(names)}"
+    return named("Group", list(names))
 
 
 def listed(names: Iterable[str], last: str = "and") -> str:
