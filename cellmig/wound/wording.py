@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..arrays import Interval
-from ..formatting import counted, number, with_interval
+from ..formatting import counted, listed, number, with_interval
 from ..inference import study
-from ..inference.study.wording import listed
 from .curves import AREA, CLOSURE, LEAST_SHARE, MEASURES, RAGGED, UNSCALED_SHARE, Curve, Measure
 from .diffusivity import EDGE_LIMITS, LIMITS
 from .record import HALF_TIME, LAG, Well, WoundDetails, reference

@@ -1,17 +1,16 @@
 """A comparison in sentences, and in a table for people."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import pandas as pd
 
 from ...arrays import Interval
-from ...formatting import counted, named, number, with_interval
+from ...formatting import counted, listed, named, number, with_interval
 from .effects import ENOUGH_BLOCKS
 from .record import Difference, Quantity, Study, judgement, shown, size
 
 _SPOKEN = 3  # more groups or series than this are left to the table
-_LISTED = 6
 _LIST_LENGTH = 70  # letters; longer lists of groups are left to the table too
 
 
@@ -245,11 +244,3 @@ def _heading(quantity: Quantity) -> str:
 
 def _groups(names: Collection[str]) -> str:
     return named("Group", list(names))
-
-
-def listed(names: Iterable[str], last: str = "and") -> str:
-    """Names in a sentence. A long list ends with how many more there are."""
-    items = list(names)
-    if len(items) > _LISTED:
-        items[_LISTED - 1 :] = [f"{len(items) - _LISTED + 1} more"]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
